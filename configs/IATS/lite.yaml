@@ -1,0 +1,49 @@
+# The shipped model, trained end to end.
+_BASE_: base.yaml
+MODEL:
+  TIMM:
+    NAME: mobilenetv4_conv_small.e2400_r224_in1k
+  FUSION:
+    CHANNELS: (32, 64, 96, 128)
+  IATS:
+    MAX_TRAIN_WORDS: 64
+    LOSS_WEIGHTS: (0.3, 0.1, 1.0)
+  IBM:
+    LOSS_WEIGHTS: (1.0, 8.0, 0.5)
+  REM:
+    CHANNELS: 48
+  BRM:
+    CHANNELS: 64
+    NUM_LAYERS: 2
+    ITERATIONS_TRAIN: 3
+  READER:
+    SOURCE: pixels
+    RECOGNIZER: CTCRecognizer
+    HEIGHT: 32
+    WIDTHS: (64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536)
+    MARGIN: (2, 4)
+    CONVS: ((32, 2, 2), (48, 1, 1), (96, 2, 2), (96, 1, 1), (160, 2, 1), (160, 1, 1), (192, 2, 1), (192, 1, 1))
+    FREEZE_NORM: True
+    CHECK_ORDER: True
+  DSM:
+    CHANNELS: 16
+    STRIDE: 4
+INPUT:
+  MIN_SIZE_TEST: 640
+  MAX_SIZE_TEST: 896
+  TEXT:
+    CROP_SIZE: 320
+    HEIGHT_RANGE: (10, 80)
+DATALOADER:
+  NUM_WORKERS: 0
+SOLVER:
+  IMS_PER_BATCH: 16
+  BASE_LR: 0.0002
+  WEIGHT_DECAY: 0.05
+  LR_SCHEDULER_NAME: WarmupHoldDecayLR
+  WARMUP_ITERS: 100
+  MAX_ITER: 1000
+  CHECKPOINT_PERIOD: 250
+TEST:
+  EVAL_PERIOD: 250
+OUTPUT_DIR: output/lite

@@ -1,0 +1,15 @@
+# The data of the shipped weights; docs/training.md says how to lay it out.
+_BASE_: ../lite.yaml
+DATASETS:
+  TEST: ("datasets/total_text/val.json",)
+DATALOADER:
+  CACHE_PHOTOS: True
+SYNTH:
+  FONTS: ("datasets/synth/fonts",)
+  WORDS: ("datasets/synth/words.txt", "datasets/total_text/train.json")
+  BACKGROUNDS: ("datasets/no_text/train", "datasets/total_text/train.json")
+SOLVER:
+  OPTIMIZER: Muon
+TEST:
+  TEXT:
+    PROTOCOL: word-spotting

@@ -1,0 +1,17 @@
+# IBM, REM and BRM on crops of photos. It needs no reader, so it can run beside reader.yaml.
+_BASE_: base.yaml
+MODEL:
+  IATS:
+    READ: False
+DATASETS:
+  TRAIN: ("datasets/total_text/train.json", "datasets/icdar2015/train.json")
+  TRAIN_WEIGHTS: (0.85, 0.15)
+SYNTH:
+  SHARE: 0.3
+SOLVER:
+  BASE_LR: 0.002
+  BACKBONE_LR_FACTOR: 0.5
+  MAX_ITER: 20000
+TEST:
+  EVAL_PERIOD: 1000
+OUTPUT_DIR: output/detector

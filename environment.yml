@@ -1,0 +1,27 @@
+name: iats
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - detectron2=0.6=cpu*
+  - pytorch=2.10.*=cpu*
+  - torchvision=0.25.*
+  - py-opencv=4.13.*=headless*
+  - fonttools=4.*
+  - numpy=2.*
+  - pillow=12.*
+  - pycocotools=2.0.*
+  - rapidfuzz=3.*
+  - rich=15.*
+  - safetensors=0.8.*
+  - shapely=2.2.*
+  - tensorboard=2.20.*
+  - timm=1.0.*
+  - typer=0.27.*
+  - pip
+  - setuptools=81.*
+  # Tests and checks
+  - mypy=1.20.*
+  - pytest=9.*
+  - ruff=0.16.*
+  - scipy=1.*

@@ -1,0 +1,36 @@
+"""The ``iats`` command. Commands import what they need when they run, so that help is quick."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from ..errors import InputError
+from .evaluate import evaluate
+from .messages import report
+from .read import read
+from .synth import synth
+from .train import train
+
+app = typer.Typer(
+    help="Find and read text in photos, whichever way it runs.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(read)
+app.command("eval")(evaluate)
+app.command()(synth)
+app.command(
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)(train)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    try:
+        app(argv, prog_name="iats")
+    except (InputError, OSError) as error:
+        report(error)
+        sys.exit(1)

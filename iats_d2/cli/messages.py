@@ -1,0 +1,28 @@
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def report(error: Exception) -> None:
+    named = isinstance(error, OSError) and error.filename
+    message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[attr-defined]
+    print(f"error: {message}", file=sys.stderr)
+
+
+def with_progress(items: Sequence[Item], description: str) -> Iterator[Item]:
+    """``items``, with a progress bar where standard error is a terminal."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+        # Rich would send piped results to its own console.
+        redirect_stdout=sys.stdout.isatty(),
+    ) as progress:
+        yield from progress.track(items, description=description)

@@ -1,0 +1,179 @@
+from detectron2.config import CfgNode as CN
+
+from .structures import PRINTABLE_ASCII
+
+
+def add_iats_config(cfg: CN) -> None:
+    """Add this plugin's keys to ``cfg``, with the IATS paper's values, and register its parts."""
+    from . import modeling  # noqa: F401
+
+    _add_backbone(cfg.MODEL)
+    _add_detector(cfg.MODEL)
+    _add_reader(cfg.MODEL)
+    _add_data(cfg)
+    _add_solver(cfg.SOLVER)
+    _add_scoring(cfg.TEST)
+
+
+def _add_backbone(model: CN) -> None:
+    model.TIMM = CN()
+    # A timm model, by name.
+    model.TIMM.NAME = "resnet50.a1_in1k"
+    # Start from timm's ImageNet weights, downloaded once, unless MODEL.WEIGHTS is set.
+    model.TIMM.PRETRAINED = True
+    # The stages, such as "layer2", whose 3x3 convolutions become deformable.
+    model.TIMM.DEFORMABLE_STAGES = ()
+
+    model.FUSION = CN()
+    # The registered backbone whose levels are fused.
+    model.FUSION.BOTTOM_UP = "build_timm_backbone"
+    # Its levels, fine to coarse, each at twice the stride of the one before.
+    model.FUSION.IN_FEATURES = ("stride4", "stride8", "stride16", "stride32")
+    # The top-down path's channels at each of those levels.
+    model.FUSION.CHANNELS = (256, 256, 256, 256)
+    # Channels of the detection features.
+    model.FUSION.DETECTION_CHANNELS = 32
+    # Channels of the recognition features, built only for a reader that samples features.
+    model.FUSION.RECOGNITION_CHANNELS = 256
+
+
+def _add_detector(model: CN) -> None:
+    model.IATS = CN()
+    # Off leaves only the reader, which then trains on word crops and is scored on true boundaries.
+    model.IATS.DETECT = True
+    # Off leaves only the detector.
+    model.IATS.READ = True
+    # K, the points of a boundary.
+    model.IATS.NUM_POINTS = 16
+    # REM, BRM and the reader train on at most this many words of a batch.
+    model.IATS.MAX_TRAIN_WORDS = 256
+    # Words with a lower score are dropped.
+    model.IATS.SCORE_THRESH_TEST = 0.5
+    # Eq. 19's weights of REM, BRM and the reader.
+    model.IATS.LOSS_WEIGHTS = (1.0, 0.01, 0.2)
+    # Eq. 19 in pre-training: multiply REM's and BRM's weights by e^(1 - iteration / MAX_ITER).
+    model.IATS.PRETRAIN_SCHEDULE = False
+
+    model.IBM = CN()
+    # What locates a word (Table IV): "distance_field", "text_kernel" or "probability_map".
+    model.IBM.PRIOR = "distance_field"
+    # Channels of the dilated convolutions.
+    model.IBM.CHANNELS = 16
+    # Pixels for each cell of the prior maps; it divides the detection features' stride.
+    model.IBM.STRIDE = 2
+    # A word's initial boundary is where its prior crosses this.
+    model.IBM.THRESHOLD = 0.3
+    # Regions with a lower mean text probability are not words.
+    model.IBM.MIN_SCORE = 0.5
+    # Weights of the class, distance (or kernel) and direction losses.
+    model.IBM.LOSS_WEIGHTS = (1.0, 3.0, 0.5)
+
+    model.REM = CN()
+    # Off takes every word as running left to right along its longer axis.
+    model.REM.ENABLED = True
+    # Channels of the circular convolutions.
+    model.REM.CHANNELS = 128
+    # Weights of the classification, orthogonality and distribution losses; 0 switches one off.
+    model.REM.LOSS_WEIGHTS = (1.0, 0.1, 0.1)
+
+    model.BRM = CN()
+    # The transformer's width.
+    model.BRM.CHANNELS = 128
+    # The transformer's depth.
+    model.BRM.NUM_LAYERS = 3
+    # Refinements in training.
+    model.BRM.ITERATIONS_TRAIN = 5
+    # Refinements in inference; 0 keeps the initial boundary.
+    model.BRM.ITERATIONS_TEST = 3
+
+
+def _add_reader(model: CN) -> None:
+    model.READER = CN()
+    # A model file whose reader replaces that of MODEL.WEIGHTS.
+    model.READER.WEIGHTS = ""
+    # The characters that can be read. A model file's own charset replaces this.
+    model.READER.CHARSET = PRINTABLE_ASCII
+    # What strips are sampled from: the backbone's "features" or the photo's own "pixels".
+    model.READER.SOURCE = "features"
+    # A name in TEXT_SAMPLER_REGISTRY.
+    model.READER.SAMPLER = "DSM"
+    # A name in TEXT_RECOGNIZER_REGISTRY.
+    model.READER.RECOGNIZER = "AttentionRecognizer"
+    # A strip's rows.
+    model.READER.HEIGHT = 16
+    # Ascending strip widths; a word takes the first that does not squeeze it.
+    model.READER.WIDTHS = (64,)
+    # Rows and columns of context on each side of the boundary.
+    model.READER.MARGIN = (0, 0)
+    # The recogniser's 3x3 convolutions, each as (channels, vertical stride, horizontal stride).
+    model.READER.CONVS = ((256, 1, 1), (256, 2, 1)) * 3
+    # Width of the BiLSTM's output and of the attention decoder.
+    model.READER.HIDDEN_SIZE = 256
+    # The longest text that the attention decoder writes.
+    model.READER.MAX_LENGTH = 25
+    # Keep the recogniser's batch-norm statistics, for batches that hold few words.
+    model.READER.FREEZE_NORM = False
+    # The spread, in text heights, of the errors added to true boundaries in training.
+    model.READER.JITTER = 0.07
+    # Check each word's order by reading it, and train that check.
+    model.READER.CHECK_ORDER = False
+    # The share of training strips that are turned or mirrored wrongly to teach the check.
+    model.READER.WRONG_ORDER_SHARE = 0.2
+
+    model.DSM = CN()
+    # Channels of the offset head.
+    model.DSM.CHANNELS = 64
+    # Offsets are predicted at every this many cells of the strip, and interpolated.
+    model.DSM.STRIDE = 1
+    # The largest offset, as a share of the word's size (Eq. 18's beta).
+    model.DSM.SCALE = 0.1
+
+
+def _add_data(cfg: CN) -> None:
+    # How often each of DATASETS.TRAIN is drawn from. Empty draws in proportion to their sizes.
+    cfg.DATASETS.TRAIN_WEIGHTS = ()
+    # Keep decoded training photos in memory, in each loader process.
+    cfg.DATALOADER.CACHE_PHOTOS = False
+
+    cfg.INPUT.TEXT = CN()
+    # The side of the square training crops.
+    cfg.INPUT.TEXT.CROP_SIZE = 640
+    # A crop is scaled so that a random word's height, in pixels, falls in this range.
+    cfg.INPUT.TEXT.HEIGHT_RANGE = (14, 128)
+    # The share of crops turned over the full circle. The others stay nearly upright.
+    cfg.INPUT.TEXT.ROTATION_SHARE = 0.5
+    # The share of crops that are mirrored.
+    cfg.INPUT.TEXT.MIRROR_SHARE = 0.15
+    # Blur, add noise and change colours.
+    cfg.INPUT.TEXT.DISTORT = True
+
+    cfg.SYNTH = CN()
+    # The share of training samples that come from the generator.
+    cfg.SYNTH.SHARE = 0.0
+    # Font files or folders. Empty uses DejaVu.
+    cfg.SYNTH.FONTS = ()
+    # Word lists or datasets. Empty makes up words from the charset.
+    cfg.SYNTH.WORDS = ()
+    # Photos, folders, or datasets, whose words are wiped. Empty paints plain backgrounds.
+    cfg.SYNTH.BACKGROUNDS = ()
+    # How many times a generated sample is used on average, under different augmentations.
+    cfg.SYNTH.REUSE = 3
+
+
+def _add_solver(solver: CN) -> None:
+    # "AdamW", "Adam", "SGD", or "Muon", which orthogonalises the updates of weight matrices.
+    solver.OPTIMIZER = "AdamW"
+    # The pretrained backbone's learning rate, as a share of BASE_LR.
+    solver.BACKBONE_LR_FACTOR = 1.0
+    # For LR_SCHEDULER_NAME "WarmupHoldDecayLR": the last share of the run, in which the rate falls.
+    solver.DECAY_SHARE = 0.3
+    # Train in bfloat16 on a CPU. Faster with AVX512-BF16 or AMX, and far slower without.
+    solver.AMP.CPU_BFLOAT16 = False
+
+
+def _add_scoring(test: CN) -> None:
+    test.TEXT = CN()
+    # How texts are compared: "end-to-end" or "word-spotting".
+    test.TEXT.PROTOCOL = "end-to-end"
+    # A file of the words that readings are matched to. Empty scores the readings as they are.
+    test.TEXT.LEXICON = ""

@@ -1,0 +1,163 @@
+"""Sets lines of words along curves, and poses the resulting sign in the plane."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .chance import Rng, log_uniform
+from .fonts import CAP_HEIGHT, Glyph
+
+
+class Kind(NamedTuple):
+    """How text of one kind runs. ``share`` is its default part of a mix."""
+
+    share: float
+    degrees: float = 0
+    wobble: float = 4
+    curved_share: float = 0
+    perspective: float = 0.03
+    mirrored: bool = False
+    stacked: bool = False
+
+
+KINDS = {
+    "straight": Kind(0.30),
+    "perspective": Kind(0.18, wobble=15, perspective=0.22),
+    "curved": Kind(0.27, wobble=15, curved_share=1),
+    "upside-down": Kind(0.04, degrees=180, wobble=10, curved_share=0.3),
+    "mirrored": Kind(0.03, wobble=10, curved_share=0.3, mirrored=True),
+    "top-to-bottom": Kind(0.04, degrees=-90),
+    "bottom-to-top": Kind(0.04, degrees=90),
+    "stacked": Kind(0.10, degrees=-90, stacked=True),
+}
+_CURVED_SIDE_POINTS = 8
+_UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+
+# A word's text and its glyphs; None stands for a space.
+Spelling = tuple[str, Sequence[Glyph | None]]
+
+
+@dataclass
+class Word:
+    text: str
+    masks: list[np.ndarray]
+    # The boundary, then the four corners of each mask, so that one call moves them all.
+    points: np.ndarray
+
+    @property
+    def boundary(self) -> np.ndarray:
+        return self.points[: -4 * len(self.masks)]
+
+    @property
+    def character_boxes(self) -> np.ndarray:
+        return self.points[-4 * len(self.masks) :].reshape(-1, 4, 2)
+
+
+def lay_out(rng: Rng, lines: Sequence[Sequence[Spelling]], kind: Kind) -> list[Word]:
+    """The words of one sign, near the origin, with capitals about ``CAP_HEIGHT`` high."""
+    curved = rng.random() < kind.curved_share
+    tracking = CAP_HEIGHT * (
+        rng.uniform(0.15, 0.8) if rng.random() < 0.13 else rng.normal(0.03, 0.04)
+    )
+    gap = CAP_HEIGHT * rng.uniform(0.35, 0.9) + 2 * max(tracking, 0)
+    shuffle = CAP_HEIGHT * (rng.uniform(0.02, 0.1) if rng.random() < 0.1 else 0)
+    words: list[Word] = []
+    bottom, curvature, wave = 0.0, 0.0, rng.random() < 0.2 and len(lines) == 1
+    for number, line in enumerate(lines):
+        scale = log_uniform(rng, 0.6, 1.3) if number and rng.random() < 0.5 else 1.0
+        flat = _set_line(rng, line, tracking, gap, shuffle, kind.stacked)
+        points = np.concatenate([word.points for word in flat])
+        low, high = points.min(0), points.max(0)
+        length, height = (high - low) * scale
+        middle = bottom + height / 2
+        bottom += height + CAP_HEIGHT * rng.uniform(-0.05, 0.5)
+        if curved and number == 0:
+            turn = rng.choice([-1, 1], p=[0.35, 0.65]) * log_uniform(rng, 0.4, 3.8)
+            curvature = np.clip(turn / length, *np.array([-1, 1]) / ((1.2 + len(lines)) * height))
+        # Concentric with the first line, and never round a whole circle.
+        own = curvature / max(1 - curvature * middle, 0.3)
+        own = float(np.clip(own, -5 / length, 5 / length))
+        for word in flat:
+            word.points = (word.points - (low + high) / 2) * scale
+            if curved:
+                _bend(word, own, length, wave)
+            word.points += [0, middle]
+        words += flat
+    _pose(rng, words, kind)
+    return words
+
+
+def _set_line(
+    rng: Rng, line: Sequence[Spelling], tracking: float, gap: float, shuffle: float, stacked: bool
+) -> list[Word]:
+    words, pen = [], 0.0
+    for text, glyphs in line:
+        masks, rectangles = [], []
+        # Some signs open each word with a larger letter.
+        size = rng.uniform(1.15, 1.5) if rng.random() < 0.05 and not stacked else 1.0
+        for glyph in glyphs:
+            if glyph is None:
+                pen += gap - tracking
+                continue
+            mask, left, top, advance = glyph.on_its_side() if stacked else glyph
+            masks.append(mask)
+            rectangles.append(
+                (pen + left * size, top * size, *(size * n for n in mask.shape[::-1]))
+            )
+            pen, size = pen + advance * size + tracking, 1.0
+        pen += gap - tracking
+        origins, extents = np.hsplit(np.array(rectangles), 2)
+        origins[:, 1] += rng.normal(0, shuffle, len(masks))
+        boxes = (origins[:, None] + extents[:, None] * _UNIT_SQUARE).reshape(-1, 2)
+        # People label a little outside the ink.
+        low, high = CAP_HEIGHT * rng.uniform(0.03, 0.16, (2, 2)) * [[-1], [1]] + [
+            boxes.min(0),
+            boxes.max(0),
+        ]
+        words.append(Word(text, masks, np.concatenate([low + (high - low) * _UNIT_SQUARE, boxes])))
+    return words
+
+
+def _bend(word: Word, curvature: float, length: float, wave: bool) -> None:
+    """Lay a word that lies along the x axis on an arc or an S, turning each glyph whole."""
+    steps = np.linspace(-length / 2, length / 2, 65)
+    headings = curvature * (length / 6 * np.cos(2 * np.pi * steps / length) if wave else steps)
+    directions = np.exp(1j * headings)
+    path = np.append(0, np.cumsum(directions[1:] + directions[:-1])) * length / 128
+    path -= path[32]
+
+    def place(points: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+        """Points, as complex numbers, each in the frame of the path at its anchor."""
+        turn = np.interp(anchors, steps, directions)
+        return (np.interp(anchors, steps, path) + (points - anchors) * turn).ravel()
+
+    corners = word.boundary @ [1, 1j]
+    boundary = np.linspace(corners[[0, 2]], corners[[1, 3]], _CURVED_SIDE_POINTS, axis=1)
+    boxes = word.character_boxes @ [1, 1j]
+    placed = np.concatenate(
+        [place(boundary, boundary.real), place(boxes, boxes.real.mean(1, keepdims=True))]
+    )
+    word.points = np.column_stack([placed.real, placed.imag])
+
+
+def _pose(rng: Rng, words: list[Word], kind: Kind) -> None:
+    points = np.concatenate([word.points for word in words])
+    low, extent = points.min(0), np.ptp(points, axis=0)
+    frame = extent * _UNIT_SQUARE
+    # One end, and the top or the bottom, come nearer.
+    taper = np.clip(rng.normal(0, kind.perspective, 2), -0.35, 0.35) * [
+        0.5 * min(extent[1] / extent[0], 1),
+        1,
+    ]
+    centred = 2 * _UNIT_SQUARE - 1
+    posed = centred * (1 + taper * centred[:, ::-1]) * extent / 2
+    shear = rng.normal(0, 0.04 + kind.perspective)
+    stretch = log_uniform(rng, 0.75, 1.3) * (-1 if kind.mirrored else 1)
+    rotation = cv2.getRotationMatrix2D((0, 0), rng.normal(kind.degrees, kind.wobble), 1)[:, :2]
+    posed = posed @ (rotation @ [[stretch, shear], [0, 1]]).T
+    homography = cv2.getPerspectiveTransform(frame.astype(np.float32), posed.astype(np.float32))
+    for word in words:
+        word.points = cv2.perspectiveTransform((word.points - low)[None], homography)[0]

@@ -1,0 +1,73 @@
+"""Words cut from their photos, on which a reader of pixels trains far more cheaply than on photos."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from detectron2.structures import Instances
+
+from ..structures import PixelPyramid, TextBoundaries
+from ..structures.strips import spline_grid, strip_boundary, strip_widths
+from .augmentations import RandomDistortion
+from .coco import Record
+from .mapper import record_photo, to_tensor, word_instances
+
+_TEXT_HEIGHT = 32
+# Context on every side, for a jittered boundary to reach into.
+_MARGIN = 10
+# Few distinct widths keep the splines' matrices cached.
+_WIDTH_STEP = 8
+# Text that is narrower than this, in heights a character, is labelled across its reading order.
+_MIN_ADVANCE = 0.12
+
+
+class WordCrop(NamedTuple):
+    pixels: np.ndarray
+    labels: dict[str, Any]
+
+
+def cut_words(record: Record, num_points: int) -> list[WordCrop]:
+    """Each labelled word of a record, straightened."""
+    photo = record_photo(record)
+    words = word_instances(record["annotations"], photo.shape[:2], num_points)
+    aspects, lengths = words.gt_boundaries.aspects(), words.gt_transcripts.lengths()
+    usable = (
+        (lengths > 0) & (aspects > _MIN_ADVANCE * lengths) & (words.gt_boundaries.heights() > 1)
+    )
+    source = PixelPyramid(to_tensor(photo)[None], [photo.shape[:2]])
+    crops = []
+    for index in usable.nonzero()[:, 0].tolist():
+        labels = words[index].get_fields()
+        width = max(round(float(aspects[index]) * _TEXT_HEIGHT / _WIDTH_STEP), 1) * _WIDTH_STEP
+        size = _TEXT_HEIGHT + 2 * _MARGIN, width + 2 * _MARGIN
+        grid = spline_grid(labels.pop("gt_boundaries"), size, (_MARGIN, _MARGIN))
+        strip = source.sample(torch.zeros(1, dtype=torch.long), grid)[0]
+        crops.append(WordCrop(strip.permute(1, 2, 0).round().byte().contiguous().numpy(), labels))
+    return crops
+
+
+class WordCropMapper:
+    """Turns a crop into a training input, with the ``strip_width`` at which it will be read."""
+
+    def __init__(self, num_points: int, height: int, widths: Sequence[int], distort: bool) -> None:
+        self.num_points = num_points
+        self.height = height
+        self.widths = widths
+        self.distortion = RandomDistortion(max_blur=1.8) if distort else None
+
+    def __call__(self, crop: WordCrop) -> dict[str, Any]:
+        pixels = crop.pixels
+        boundary = strip_boundary(self.num_points, pixels.shape[:2], (_MARGIN, _MARGIN))
+        if self.distortion is not None:
+            width = round(pixels.shape[1] * np.random.uniform(0.8, 1.2))
+            stretch = width / pixels.shape[1]
+            pixels = self.distortion.distort(cv2.resize(pixels, (width, pixels.shape[0])))
+            boundary[:, 0] *= stretch
+        boundaries = TextBoundaries(boundary[None])
+        return {
+            "image": to_tensor(pixels),
+            "instances": Instances(pixels.shape[:2], gt_boundaries=boundaries, **crop.labels),
+            "strip_width": int(strip_widths(boundaries.aspects(), self.height, self.widths)),
+        }

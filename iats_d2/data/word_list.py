@@ -1,0 +1,33 @@
+"""Ready-cropped words, listed as ``path<TAB>text`` with paths relative to the list."""
+
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..files import StrPath, numbered_lines
+from .coco import Record, make_annotation
+from .photos import read_photo
+
+
+def load_word_list(path: StrPath) -> list[Record]:
+    """One record for each crop, with a word that fills it."""
+    records = []
+    for number, line in numbered_lines(path):
+        name, tab, text = line.partition("\t")
+        if not tab or "\t" in text.strip():
+            raise InputError(f"{path}: line {number}: expected a path, a tab and the text")
+        file_name = str(Path(path).parent / name.strip())
+        height, width = read_photo(file_name).shape[:2]
+        frame = np.array([[0, 0], [width, 0], [width, height], [0, height]])
+        records.append(
+            {
+                "image_id": number,
+                "file_name": file_name,
+                "height": height,
+                "width": width,
+                "annotations": [make_annotation(frame, unicodedata.normalize("NFC", text.strip()))],
+            }
+        )
+    return records

@@ -1,0 +1,1 @@
+"""Training, checkpoints and the one-call predictor."""

@@ -1,0 +1,79 @@
+"""Configs from YAML files, and to and from the settings that a model file stores."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+from detectron2.config import CfgNode, get_cfg
+from detectron2.utils.file_io import PathManager
+
+from ..config import add_iats_config
+from ..errors import InputError, one_line
+from ..files import StrPath
+from ..model_file import ModelFile
+
+# These tell of the machine that trained a model, or are stored apart.
+_UNSTORED_KEYS = frozenset({"WEIGHTS", "DEVICE", "PRETRAINED", "CHARSET"})
+
+
+def default_config() -> CfgNode:
+    cfg = get_cfg()
+    add_iats_config(cfg)
+    cfg.MODEL.DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+    return cfg
+
+
+def load_config(config_file: StrPath, options: Sequence[Any] = ()) -> CfgNode:
+    """A YAML config with ``KEY VALUE`` options on top. It runs on the GPU if there is one."""
+    PathManager.set_logging(False)  # iopath's telemetry prints a traceback where it is not set up.
+    if not Path(config_file).is_file():
+        raise InputError(f"{config_file}: no such config file")
+    cfg = default_config()
+    source = str(config_file)
+    try:
+        cfg.merge_from_file(source)
+        source = "the command line"
+        cfg.merge_from_list(list(options))
+    except (
+        AssertionError,
+        AttributeError,
+        KeyError,
+        OSError,
+        TypeError,
+        ValueError,
+        yaml.YAMLError,
+    ) as error:
+        raise InputError(f"{source}: {one_line(error)}") from error
+    check_device(cfg.MODEL.DEVICE)
+    return cfg
+
+
+def check_device(device: str) -> None:
+    try:
+        torch.empty(0, device=device)
+    except (AssertionError, ImportError, RuntimeError) as error:
+        raise InputError(f"the device {device!r} cannot be used here") from error
+
+
+def stored_settings(cfg: CfgNode) -> dict[str, Any]:
+    """What builds and runs a model. Detectron2's own defaults are left out: its keys come and go."""
+
+    def changed(node: Mapping[str, Any], stock: Mapping[str, Any]) -> dict[str, Any]:
+        values = {
+            key: changed(value, stock.get(key, {})) if isinstance(value, Mapping) else value
+            for key, value in node.items()
+            if key not in _UNSTORED_KEYS and value != stock.get(key)
+        }
+        return {key: value for key, value in values.items() if value != {}}
+
+    return changed({"MODEL": cfg.MODEL, "INPUT": cfg.INPUT}, get_cfg())
+
+
+def config_of(model_file: ModelFile) -> CfgNode:
+    cfg = default_config()
+    cfg.merge_from_other_cfg(CfgNode(model_file.config))
+    cfg.MODEL.READER.CHARSET = model_file.charset
+    cfg.MODEL.TIMM.PRETRAINED = False
+    return cfg

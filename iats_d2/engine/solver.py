@@ -1,0 +1,108 @@
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.solver import LRMultiplier, WarmupParamScheduler
+from detectron2.solver import build_lr_scheduler as build_stock_scheduler
+from detectron2.solver.build import maybe_add_gradient_clipping
+from fvcore.common.param_scheduler import ParamScheduler
+from torch import Tensor, nn
+
+from ..errors import InputError
+
+
+class Muon(torch.optim.AdamW):
+    """
+    AdamW, except that groups with ``orthogonal`` set step along their orthogonalised momentum.
+
+    ``torch.optim.Muon`` takes no convolutions, and insists on bfloat16, which most CPUs emulate.
+    """
+
+    MOMENTUM = 0.95
+    # The Newton-Schulz polynomial that Muon's authors published.
+    COEFFICIENTS = (3.4445, -4.7750, 2.0315)
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for parameter in group["params"] if group["orthogonal"] else ():
+                if parameter.grad is not None:
+                    parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                    parameter.sub_(self._direction(parameter, parameter.grad), alpha=group["lr"])
+                    parameter.grad = None  # So that AdamW passes it over.
+        super().step()
+
+    def _direction(self, parameter: Tensor, gradient: Tensor) -> Tensor:
+        state = self.state[parameter]
+        if not state:
+            state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(gradient))
+        momentum = state["momentum"].lerp_(gradient, 1 - self.MOMENTUM)
+        matrix = gradient.lerp(momentum, self.MOMENTUM).flatten(1)
+        tall = matrix.shape[0] > matrix.shape[1]
+        x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
+        a, b, c = self.COEFFICIENTS
+        for _ in range(5):
+            gram = x @ x.T
+            x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+        # At the size of AdamW's usual step, so that one learning rate serves both.
+        return (x.T if tall else x).reshape(parameter.shape) * (0.2 * max(x.shape) ** 0.5)
+
+
+_OPTIMIZERS: dict[str, Any] = {
+    "AdamW": torch.optim.AdamW,
+    "Adam": torch.optim.Adam,
+    "SGD": torch.optim.SGD,
+    "Muon": Muon,
+}
+# Narrower matrices are inputs, outputs or depthwise filters, which orthogonal steps do not suit.
+_MIN_ORTHOGONAL_SIDE = 16
+
+
+def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
+    solver = cfg.SOLVER
+    if solver.OPTIMIZER not in _OPTIMIZERS:
+        raise InputError(
+            f"SOLVER.OPTIMIZER must be one of {list(_OPTIMIZERS)}, not {solver.OPTIMIZER!r}"
+        )
+    options = {"momentum": solver.MOMENTUM} if solver.OPTIMIZER == "SGD" else {}
+    optimizer = maybe_add_gradient_clipping(cfg, _OPTIMIZERS[solver.OPTIMIZER])
+    return optimizer(_parameter_groups(solver, model.named_parameters()), **options)
+
+
+def _parameter_groups(
+    solver: CfgNode, parameters: Iterable[tuple[str, nn.Parameter]]
+) -> list[dict[str, Any]]:
+    groups: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for name, parameter in parameters:
+        matrix = parameter.dim() > 1
+        settings = {
+            "lr": solver.BASE_LR * (solver.BACKBONE_LR_FACTOR if ".bottom_up." in name else 1),
+            "weight_decay": solver.WEIGHT_DECAY if matrix else 0.0,
+            "orthogonal": matrix and min(parameter.shape[:2]) >= _MIN_ORTHOGONAL_SIDE,
+        }
+        if parameter.requires_grad:
+            group = groups.setdefault(tuple(settings.values()), settings | {"params": []})
+            group["params"].append(parameter)
+    return list(groups.values())
+
+
+class HoldThenDecay(ParamScheduler):
+    """Steady until the last ``decay_share`` of the run, so a run can be extended until then."""
+
+    def __init__(self, decay_share: float) -> None:
+        self.decay_share = decay_share
+
+    def __call__(self, where: float) -> float:
+        return min((1 - where) / self.decay_share, 1) if self.decay_share else 1
+
+
+def build_lr_scheduler(cfg: CfgNode, optimizer: torch.optim.Optimizer) -> Any:
+    solver = cfg.SOLVER
+    if solver.LR_SCHEDULER_NAME != "WarmupHoldDecayLR":
+        return build_stock_scheduler(cfg, optimizer)
+    warmup_share = min(solver.WARMUP_ITERS / solver.MAX_ITER, 0.5)
+    schedule = WarmupParamScheduler(
+        HoldThenDecay(solver.DECAY_SHARE), solver.WARMUP_FACTOR, warmup_share
+    )
+    return LRMultiplier(optimizer, schedule, solver.MAX_ITER)

@@ -1,0 +1,127 @@
+import math
+import weakref
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.data import build_detection_test_loader
+from detectron2.engine import DefaultTrainer, HookBase, hooks
+from detectron2.modeling import build_model
+from detectron2.utils import comm
+from torch import nn
+from torch.utils.data import DataLoader
+
+from ..data import TextDatasetMapper
+from ..data.catalog import load_dataset
+from ..data.loader import build_text_train_loader
+from ..errors import InputError, one_line
+from ..evaluation.evaluator import TextEvaluator
+from . import solver
+from .checkpointer import TextCheckpointer
+
+_CHECKPOINTS_KEPT = 3
+_WRITE_PERIOD = 20
+
+
+class TextTrainer(DefaultTrainer):
+    """
+    Detectron2's trainer with this plugin's data, solver and evaluator.
+
+    It writes ``model_final.safetensors``, and ``model_best.safetensors`` for the best F on the first
+    of ``DATASETS.TEST``.
+    """
+
+    def __init__(self, cfg: CfgNode) -> None:
+        on_cpu = torch.device(cfg.MODEL.DEVICE).type == "cpu"
+        cfg = cfg.clone()
+        cfg.defrost()
+        cfg.SOLVER.AMP.ENABLED &= not on_cpu  # Detectron2's AMPTrainer needs CUDA.
+        cfg.freeze()
+        self._cpu_bfloat16 = on_cpu and cfg.SOLVER.AMP.CPU_BFLOAT16
+        self.best_score = -math.inf
+        # Built now, so that a bad test set stops the run before it has cost anything.
+        self._evaluators = [self.build_evaluator(cfg, name) for name in cfg.DATASETS.TEST]
+        super().__init__(cfg)
+
+    def build_hooks(self) -> list[HookBase]:
+        # Replaced here, as the base class builds its own just before it asks for the hooks. The
+        # optimiser is named since Detectron2's 0.6 release leaves it out of the trainer's state.
+        self.checkpointer = TextCheckpointer(
+            self.model, self.cfg, trainer=weakref.proxy(self), optimizer=self.optimizer
+        )
+        # Evaluation comes before the checkpoint, which then holds the best score so far.
+        built = [
+            hooks.IterationTimer(),
+            hooks.LRScheduler(),
+            hooks.EvalHook(self.cfg.TEST.EVAL_PERIOD, self._evaluate),
+        ]
+        if comm.is_main_process():
+            period = self.cfg.SOLVER.CHECKPOINT_PERIOD
+            built.append(
+                hooks.PeriodicCheckpointer(self.checkpointer, period, max_to_keep=_CHECKPOINTS_KEPT)
+            )
+            built.append(hooks.PeriodicWriter(self.build_writers(), _WRITE_PERIOD))
+        return built
+
+    def run_step(self) -> None:
+        with torch.autocast("cpu") if self._cpu_bfloat16 else nullcontext():
+            super().run_step()
+
+    def after_train(self) -> None:
+        if self.iter >= self.max_iter:
+            self.checkpointer.save_model_file("model_final")
+        super().after_train()
+        if self.iter >= self.max_iter:
+            # Again, with the last evaluation's score, for a run that is extended.
+            self.checkpointer.save("model_final")
+
+    def state_dict(self) -> dict[str, Any]:
+        last_step = min(self.iter, self.max_iter - 1)
+        return super().state_dict() | {"iteration": last_step, "best_score": self.best_score}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self.best_score = state_dict.get("best_score", -math.inf)
+
+    def _evaluate(self) -> dict[str, Any]:
+        # The name under which the base class looks for results to verify.
+        results = self._last_eval_results = self.test(self.cfg, self.model, self._evaluators)
+        first = results.get(next(iter(self.cfg.DATASETS.TEST), None), results)
+        if first:
+            score = first["end_to_end" if self.cfg.MODEL.IATS.READ else "detection"]["f"]
+            if score > self.best_score:
+                self.best_score = score
+                self.checkpointer.save_model_file("model_best")
+        return results
+
+    @classmethod
+    def build_model(cls, cfg: CfgNode) -> nn.Module:
+        try:
+            return build_model(cfg)
+        except KeyError as error:  # How a registry refuses a name.
+            raise InputError(f"the config's model cannot be built: {one_line(error)}") from error
+
+    @classmethod
+    def build_optimizer(cls, cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
+        return solver.build_optimizer(cfg, model)
+
+    @classmethod
+    def build_lr_scheduler(cls, cfg: CfgNode, optimizer: torch.optim.Optimizer) -> Any:
+        return solver.build_lr_scheduler(cfg, optimizer)
+
+    @classmethod
+    def build_train_loader(cls, cfg: CfgNode) -> DataLoader:
+        return build_text_train_loader(cfg)
+
+    @classmethod
+    def build_test_loader(cls, cfg: CfgNode, dataset_name: str) -> DataLoader:
+        return build_detection_test_loader(
+            load_dataset(dataset_name),
+            mapper=TextDatasetMapper(cfg, is_train=False),
+            num_workers=cfg.DATALOADER.NUM_WORKERS,
+        )
+
+    @classmethod
+    def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> TextEvaluator:
+        return TextEvaluator(dataset_name, cfg.TEST.TEXT.PROTOCOL, cfg.TEST.TEXT.LEXICON)

@@ -1,0 +1,1 @@
+"""One implementation of the benchmarks' scoring, for `TextEvaluator` and `iats eval`."""

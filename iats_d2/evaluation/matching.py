@@ -1,0 +1,51 @@
+"""Pairs one photo's predictions with its truths, by their polygons alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+_MIN_IOU = 0.5
+_MAX_SHARE_IN_DONT_CARE = 0.5
+
+
+def to_shapes(polygons: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Valid shapes, and which polygons needed repair. Those beyond repair have no area."""
+    shapes = np.array([shapely.Polygon(p if len(p) >= 3 else None) for p in polygons], object)
+    broken = ~shapely.is_valid(shapes) | shapely.is_empty(shapes)
+    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+    return shapes, broken
+
+
+class Overlaps:
+    """The intersections of a photo's true and predicted shapes, found once for every measure."""
+
+    def __init__(self, truths: np.ndarray, predictions: np.ndarray) -> None:
+        pairs = shapely.STRtree(predictions).query(truths)
+        self._truth, self._prediction = pairs[:, np.lexsort(pairs[::-1])]
+        truths, predictions = truths[self._truth], predictions[self._prediction]
+        shared = shapely.area(shapely.intersection(truths, predictions))
+        own = shapely.area(predictions)
+        self._covered = shared > _MAX_SHARE_IN_DONT_CARE * own
+        self._overlapping = shared > _MIN_IOU * (shapely.area(truths) + own - shared)
+
+    def match(self, cared: np.ndarray, offered: np.ndarray) -> tuple[dict[int, int], int]:
+        """
+        Args:
+            cared: whether each truth counts. The others are don't-care regions.
+            offered: whether each prediction takes part.
+
+        Returns:
+            The truth of each matched prediction, and how many predictions count.
+        """
+        counted = offered.copy()
+        counted[self._prediction[self._covered & ~cared[self._truth]]] = False
+        eligible = self._overlapping & cared[self._truth] & counted[self._prediction]
+        matches: dict[int, int] = {}
+        last_matched = None
+        for truth, prediction in zip(
+            self._truth[eligible], self._prediction[eligible], strict=True
+        ):
+            if truth != last_matched and prediction not in matches:
+                matches[prediction] = last_matched = truth
+        return matches, int(counted.sum())

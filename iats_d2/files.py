@@ -1,0 +1,56 @@
+"""Reading and writing users' files, with errors that name them."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+def read_text(path: StrPath) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+def numbered_lines(path: StrPath) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, each with its number."""
+    return ((n, line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip())
+
+
+def find_files(paths: Iterable[StrPath], suffixes: Collection[str]) -> list[Path]:
+    """The given files, and those under the given folders that have one of ``suffixes``."""
+    files = []
+    for path in map(Path, paths):
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        found = [path]
+        if path.is_dir():
+            found = sorted(
+                file
+                for file in path.rglob("[!.]*")
+                if file.suffix.lower() in suffixes and file.is_file()
+            )
+        if not found:
+            raise InputError(f"{path}: holds no {', '.join(sorted(suffixes))} file")
+        files += found
+    return files
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yields a path to write, which replaces ``path`` in one step once it is whole."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,57 @@
+"""A model file: one safetensors file with a format version, the config and the charset."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from .errors import InputError
+from .files import StrPath, replacing
+
+FORMAT_VERSION = 1
+SUFFIX = ".safetensors"
+SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / f"lite{SUFFIX}"
+
+
+@dataclass
+class ModelFile:
+    """``config`` holds the nested settings that build the model whose state is ``tensors``."""
+
+    tensors: dict[str, Tensor]
+    config: dict[str, Any]
+    charset: str
+
+    @classmethod
+    def read(cls, path: StrPath) -> "ModelFile":
+        if not Path(path).is_file():
+            raise InputError(f"{path}: no such weights file")
+        try:
+            with safe_open(path, framework="pt") as file:
+                metadata = file.metadata() or {}
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            version = int(metadata["format_version"])
+            model_file = cls(tensors, json.loads(metadata["config"]), metadata["charset"])
+        except (SafetensorError, KeyError, ValueError) as error:
+            raise InputError(f"{path}: not a whole iats_d2 model file ({SUFFIX})") from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"{path}: model format {version} needs a newer iats_d2")
+        return model_file
+
+    def write(self, path: StrPath) -> None:
+        """Matrices are stored in half precision; biases and norms' statistics need their range."""
+        tensors = {
+            name: tensor.to("cpu", torch.float16 if tensor.dim() > 1 else None).contiguous()
+            for name, tensor in self.tensors.items()
+        }
+        metadata = {
+            "format_version": str(FORMAT_VERSION),
+            "config": json.dumps(self.config),
+            "charset": self.charset,
+        }
+        with replacing(path) as partial:
+            partial.write_bytes(save(tensors, metadata))

@@ -1,0 +1,47 @@
+"""Closed contours (N, P, 2) without a reading order: clockwise, from the upper left."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...structures import polylines
+
+# Regions of fewer cells are specks.
+_MIN_CELLS = 6
+_DENSE_POINTS = 128
+# The share of a contour's points that go where it turns, so that long words keep their corners.
+_TURNING_SHARE = 0.3
+
+
+def sample_contours(outlines: Tensor, count: int) -> Tensor:
+    """``count`` points round each outline, whatever its winding and starting point."""
+    dense = polylines.resample(polylines.close(outlines), _DENSE_POINTS + 1)[:, :-1]
+    dense = torch.where(polylines.signed_areas(dense)[:, None, None] < 0, dense.flip(1), dense)
+    start = dense.sum(-1).argmin(1, keepdim=True)
+    dense = polylines.take(dense, (start + torch.arange(_DENSE_POINTS).to(start)) % _DENSE_POINTS)
+
+    # Chords over several points, so that a traced outline's staircase is not taken for turning.
+    chords = F.normalize(dense.roll(-2, 1) - dense.roll(2, 1), dim=-1)
+    turning = F.normalize((chords.roll(-1, 1) - chords).square().sum(-1), p=1, dim=1)
+    measure = _TURNING_SHARE * turning + (1 - _TURNING_SHARE) / _DENSE_POINTS
+    return polylines.resample(polylines.close(dense), count + 1, measure)[:, :-1]
+
+
+def trace_regions(mask: np.ndarray, scores: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """The outlines, in cells, of the connected regions of ``mask``, and their mean ``scores``."""
+    mask = mask.astype(np.uint8)
+    _, labels = cv2.connectedComponents(mask)
+    inside = mask.view(bool)
+    cells = np.bincount(labels[inside])
+    totals = np.bincount(labels[inside], scores[inside])
+    # Two levels, since a word may lie inside a ring of others: holes have a parent, outlines none.
+    outlines, hierarchy = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    kept, kept_scores = [], []
+    for outline, (*_, parent) in zip(outlines, hierarchy[0] if outlines else (), strict=True):
+        label = labels[outline[0, 0, 1], outline[0, 0, 0]]
+        if parent < 0 and cells[label] >= _MIN_CELLS and len(outline) > 1:
+            kept.append(outline[:, 0] + 0.5)
+            kept_scores.append(totals[label] / cells[label])
+    return kept, np.array(kept_scores, np.float32)

@@ -1,0 +1,68 @@
+"""From a contour to a boundary in reading order, by way of its four corners."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...structures import TextBoundaries, polylines
+
+
+def decode_corners(scores: Tensor, side_bonus: float = 0) -> Tensor:
+    """
+    The four distinct points, in cyclic order in either winding, with the best total score.
+
+    Args:
+        scores: (N, 4, P), of each point as each of ``TextBoundaries.corners``.
+        side_bonus: added in proportion to the share of the contour that the top and bottom take.
+            It decides where the scores find the corners but not which is which.
+
+    Returns:
+        (N, 4) indices into the contour.
+    """
+    count, _, points = scores.shape
+    steps = torch.arange(points, device=scores.device)
+    # Every walk round the contour (2P, P): from each point, each way.
+    walks = torch.cat([steps[:, None] + steps, steps[:, None] - steps]) % points
+    bonus = side_bonus * steps / points
+    best = scores[:, 0, walks].masked_fill(steps > 0, -torch.inf)
+    earlier = []
+    for corner, sign in ((1, 1), (2, -1), (3, 1)):
+        before, position = best.cummax(-1)
+        earlier.append(position.roll(1, -1))
+        best = F.pad(before[..., :-1], (1, 0), value=-torch.inf)
+        best = best + scores[:, corner, walks] + sign * bonus
+
+    last = best.flatten(1).argmax(1)
+    walk, positions = last // points, [last % points]
+    for position in reversed(earlier):
+        positions.insert(0, position[torch.arange(count), walk, positions[0]])
+    return walks[walk[:, None], torch.stack(positions, dim=1)]
+
+
+def nearest_corners(contours: Tensor, corners: Tensor) -> Tensor:
+    """The valid indices (N, 4) into ``contours`` that lie nearest to ``corners`` (N, 4, 2)."""
+    return decode_corners(-(corners[:, :, None] - contours[:, None]).norm(dim=-1))
+
+
+def upright_corners(contours: Tensor) -> Tensor:
+    """Corners by geometry alone: unmirrored, and left to right along the longer axis."""
+    centred = contours - contours.mean(1, keepdim=True)
+    x, y = centred.unbind(-1)
+    angle = torch.atan2(2 * (x * y).sum(1), (x * x - y * y).sum(1))[:, None] / 2
+    along, down = x * angle.cos() + y * angle.sin(), y * angle.cos() - x * angle.sin()
+    return decode_corners(torch.stack([-along - down, along - down, along + down, down - along], 1))
+
+
+def order_contours(contours: Tensor, corners: Tensor, num_points: int) -> TextBoundaries:
+    """Resample the top and the bottom that ``corners`` (N, 4) cut from ``contours`` (N, P, 2)."""
+    points = contours.shape[1]
+    ahead = (corners - corners[:, :1]) % points
+    winding = torch.where(ahead[:, 1:2] < ahead[:, 2:3], 1, -1)
+    steps = torch.arange(points, device=corners.device)
+
+    def side(start: Tensor, end: Tensor) -> Tensor:
+        walk = start + winding * steps.minimum((end - start) * winding % points)
+        return polylines.resample(polylines.take(contours, walk % points), num_points // 2)
+
+    first, second, third, fourth = corners.split(1, dim=1)
+    return TextBoundaries(torch.cat([side(first, second), side(third, fourth)], dim=1))

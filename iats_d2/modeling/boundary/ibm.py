@@ -1,0 +1,156 @@
+"""The initial boundary module: prior maps, their losses, and the contours that they give."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode, configurable
+from detectron2.layers import ShapeSpec
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ...errors import InputError
+from ...structures import FeatureMap, polylines
+from ..layers import conv_norm_relu
+from .contours import sample_contours, trace_regions
+
+PRIORS = ("distance_field", "text_kernel", "probability_map")
+_NEGATIVES_PER_POSITIVE = 3
+# So that a batch without text still teaches something.
+_MIN_NEGATIVES = 1000
+
+
+def hard_example_mean(losses: Tensor, positive_weights: Tensor, negative: Tensor) -> Tensor:
+    """The mean of ``losses`` over the positive cells and three times as many worst negatives."""
+    positives = int((positive_weights > 0).sum())
+    negatives = min(max(_NEGATIVES_PER_POSITIVE * positives, _MIN_NEGATIVES), int(negative.sum()))
+    hardest = (losses * negative).flatten().topk(negatives, sorted=False).values
+    return ((losses * positive_weights).sum() + hardest.sum()) / max(positives + negatives, 1)
+
+
+class InitialBoundary(nn.Module):
+    """
+    Predicts the text probability, the prior that parts words, and with a distance field the
+    direction from the nearest edge.
+    """
+
+    @configurable
+    def __init__(
+        self,
+        input_shape: ShapeSpec,
+        *,
+        prior: str,
+        channels: int,
+        stride: int,
+        threshold: float,
+        min_score: float,
+        loss_weights: Sequence[float],
+    ) -> None:
+        super().__init__()
+        if prior not in PRIORS:
+            raise InputError(f"MODEL.IBM.PRIOR must be one of {PRIORS}, not {prior!r}")
+        self.prior = prior
+        self.stride = stride
+        self.threshold = threshold
+        self.min_score = min_score
+        self.loss_weights = loss_weights
+        self.out_channels = 4 if prior == "distance_field" else 2
+        upscale = input_shape.stride // stride
+        self.layers = nn.Sequential(
+            conv_norm_relu(input_shape.channels, channels, dilation=2),
+            conv_norm_relu(channels, channels, dilation=4),
+        )
+        # Sees the undilated features too, which keep the narrow gaps between small words.
+        self.predictor = nn.Sequential(
+            nn.Conv2d(
+                input_shape.channels + channels, self.out_channels * upscale**2, 3, padding=1
+            ),
+            nn.PixelShuffle(upscale),
+        )
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, input_shape: ShapeSpec) -> dict[str, Any]:
+        ibm = cfg.MODEL.IBM
+        return {
+            "input_shape": input_shape,
+            "prior": ibm.PRIOR,
+            "channels": ibm.CHANNELS,
+            "stride": ibm.STRIDE,
+            "threshold": ibm.THRESHOLD,
+            "min_score": ibm.MIN_SCORE,
+            "loss_weights": ibm.LOSS_WEIGHTS,
+        }
+
+    def forward(self, features: FeatureMap) -> tuple[Tensor, FeatureMap]:
+        """The raw output (B, out_channels, H / stride, W / stride), and the priors that it gives."""
+        x = features.tensor
+        logits = self.predictor(torch.cat([x, self.layers(x)], dim=1)).float().contiguous()
+        # Detached: the priors have targets of their own, which REM and BRM must not bend.
+        priors = torch.cat([logits[:, :2].sigmoid(), logits[:, 2:]], dim=1).detach()
+        return logits, FeatureMap(priors, features.image_sizes, self.stride)
+
+    def losses(self, logits: Tensor, per_image: Sequence[Tensor]) -> dict[str, Tensor]:
+        """Each image's targets (6, h, w) are as ``data.priors.prior_targets`` draws them."""
+        rows, columns = logits.shape[2:]
+        targets = torch.stack(
+            [
+                F.pad(each, (0, columns - each.shape[2], 0, rows - each.shape[1]))
+                for each in per_image
+            ]
+        )
+        cared, weights, distance, kernel = targets[:, :4].unbind(1)
+        text = weights > 0
+        weights = weights * cared
+        weights = weights * (weights > 0).sum() / weights.sum().clamp(min=1e-6)
+        background = cared * ~text
+        class_weight, prior_weight, direction_weight = self.loss_weights
+
+        errors = F.binary_cross_entropy_with_logits(logits[:, 0], text.float(), reduction="none")
+        losses = {"loss_ibm_class": class_weight * hard_example_mean(errors, weights, background)}
+        if self.prior == "distance_field":
+            errors = (logits[:, 1].sigmoid() - distance).square()
+            prior_loss = hard_example_mean(errors, weights, background)
+            losses["loss_ibm_direction"] = direction_weight * _direction_loss(
+                logits[:, 2:], targets[:, 4:], weights, background
+            )
+        elif self.prior == "probability_map":
+            errors = F.binary_cross_entropy_with_logits(logits[:, 1], kernel, reduction="none")
+            prior_loss = hard_example_mean(errors, weights * kernel, cared * (1 - kernel))
+        else:
+            prior_loss = _dice_loss(logits[:, 1].sigmoid() * cared, kernel * cared)
+        return losses | {"loss_ibm_prior": prior_weight * prior_loss}
+
+    def contours(self, priors: FeatureMap, num_points: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Every word's contour (N, num_points, 2) in pixels, its image (N,) and its score (N,)."""
+        outlines, image_index, scores = [], [], []
+        batch = priors.tensor
+        for index, (maps, size) in enumerate(
+            zip(batch[:, :2].cpu(), priors.image_sizes, strict=True)
+        ):
+            rows, columns = (-(-extent // self.stride) for extent in size)
+            text, prior = maps[:, :rows, :columns].numpy()
+            for outline, score in zip(*trace_regions(prior > self.threshold, text), strict=True):
+                if score >= self.min_score:
+                    outlines.append(outline)
+                    image_index.append(index)
+                    scores.append(score)
+        contours = batch.new_zeros(0, num_points, 2)
+        if outlines:
+            stacked = polylines.stack_ragged(outlines).to(batch.device)
+            contours = sample_contours(stacked * self.stride, num_points)
+        return contours, batch.new_tensor(image_index).long(), batch.new_tensor(scores)
+
+
+def _direction_loss(
+    predicted: Tensor, target: Tensor, weights: Tensor, background: Tensor
+) -> Tensor:
+    """Squared error everywhere, and the angle inside words."""
+    squared = (predicted - target).square().sum(1)
+    lengths = (predicted.square().sum(1) + 1e-4).sqrt()
+    angle = target.square().sum(1) - (predicted * target).sum(1) / lengths
+    inside = ((squared + angle) * weights).sum() / weights.sum().clamp(min=1)
+    return inside + (squared * background).sum() / background.sum().clamp(min=1)
+
+
+def _dice_loss(predicted: Tensor, target: Tensor) -> Tensor:
+    return 1 - (2 * (predicted * target).sum() + 1) / (predicted.square().sum() + target.sum() + 1)

@@ -1,0 +1,112 @@
+"""
+The check by reading: which of a boundary's eight views is the word's true order.
+
+Three things add up, all in nats: what the reader's pose output makes of each strip, how well each
+view reads, and which way the photo's other words stand.
+"""
+
+from collections.abc import Callable
+
+import torch
+from detectron2.structures import Instances
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...structures import LAYOUTS, TextBoundaries
+from ...structures.views import BETWEEN, NUM_VIEWS, TRANSPOSED
+from .symmetry import same_looking_views
+
+# Words that are longer than this, in heights, cannot be a quarter turn off.
+NEAR_SQUARE_ASPECT = 2.0
+# The pose output favours view 0 by about this much, since most training strips are in order.
+_IN_ORDER_BIAS = 2.5
+# No one strip counts for more against a view.
+_MAX_EVIDENCE = 7.0
+_UPRIGHT_WEIGHT = 1.5
+_MIRROR_WEIGHT = 1.5
+# The screen's own up, and unmirrored text, count as this many neighbouring words.
+_SCREEN_VOTES = 0.5
+_TEXT_WEIGHT = 1.0
+# For each of the first few characters, so that reading little is no way to be confident.
+_CHARACTER_BONUS, _MAX_BONUS_CHARACTERS = 0.7, 4
+# Views this close to the best are read too, and after reading are kept as the alternative.
+_READ_MARGIN, _ALTERNATIVE_MARGIN = 6.0, 4.0
+
+# Reads the words at some indices in some views; gives the fields of ``Reader.read_strips``.
+ReadViews = Callable[[Tensor, Tensor], Instances]
+
+
+def choose_views(
+    boundaries: TextBoundaries, image_index: Tensor, read: ReadViews
+) -> tuple[Instances, Instances]:
+    """
+    Each word's best reading and its runner-up, with the ``view`` in which they were read.
+
+    Where no other view comes close, the runner-up is the best reading again.
+    """
+    words = torch.arange(len(boundaries), device=boundaries.device)
+    readings = read(words, torch.zeros_like(words))
+    first_evidence = _evidence(readings)
+    priors = _priors(boundaries, image_index, readings, first_evidence)
+    plausibility = first_evidence + priors
+    doubtful = plausibility > plausibility.amax(1, keepdim=True) - _READ_MARGIN
+    doubtful[:, 0] = False
+    if doubtful.any():
+        readings = Instances.cat([readings, read(*doubtful.nonzero().unbind(1))])
+
+    word, view = readings.word, readings.view
+    evidence = torch.zeros_like(priors).index_add_(0, word, _evidence(readings))
+    evidence /= 1 + doubtful.sum(1, keepdim=True)
+    scores = torch.full_like(priors, -torch.inf)
+    scores[word, view] = (evidence + priors)[word, view] + _text_scores(readings)
+    rows = torch.zeros_like(scores, dtype=torch.long)
+    rows[word, view] = torch.arange(len(readings), device=rows.device)
+
+    top_scores, top_views = scores.topk(2)
+    close = top_scores[:, 0] - top_scores[:, 1] < _ALTERNATIVE_MARGIN
+    best, second = rows.gather(1, top_views).unbind(1)
+    return readings[best], readings[torch.where(close, second, best)]
+
+
+def _evidence(readings: Instances) -> Tensor:
+    """(R, 8): what each strip says for each view of its word's own boundary."""
+    logits = readings.view_logits.clone()
+    logits[:, 0] -= _IN_ORDER_BIAS
+    alike = same_looking_views(readings.transcripts) & (readings.transcripts.lengths() > 0)[:, None]
+    alike = F.pad(alike, (1, NUM_VIEWS - TRANSPOSED), value=False)
+    alike[:, 0] = True
+    shared = logits.masked_fill(~alike, -torch.inf).amax(1, keepdim=True)
+    logits = torch.where(alike, shared, logits).log_softmax(1).clamp(min=-_MAX_EVIDENCE)
+    return logits.gather(1, BETWEEN.to(logits.device)[readings.view])
+
+
+def _text_scores(readings: Instances) -> Tensor:
+    lengths = readings.transcripts.lengths()
+    likelihood = readings.log_likelihood.masked_fill(lengths == 0, -torch.inf)
+    bonus = _CHARACTER_BONUS * lengths.clamp(max=_MAX_BONUS_CHARACTERS)
+    return _TEXT_WEIGHT * likelihood.clamp(min=-_MAX_EVIDENCE) + bonus
+
+
+def _priors(
+    boundaries: TextBoundaries, image_index: Tensor, first: Instances, evidence: Tensor
+) -> Tensor:
+    """(N, 8): how well each view agrees with the screen and with the photo's other words."""
+    count, device = len(boundaries), boundaries.device
+    views = torch.arange(NUM_VIEWS, device=device).repeat(count)
+    viewed = TextBoundaries(boundaries.tensor.repeat_interleave(NUM_VIEWS, 0)).viewed(views)
+    stacked = (first.layouts == LAYOUTS.index("stacked")).repeat_interleave(NUM_VIEWS)
+    ups = viewed.letter_axes(stacked)[1]
+    stances = torch.cat([ups, 1 - 2 * viewed.mirrored()[:, None]], dim=1).view(count, NUM_VIEWS, 3)
+    possible = torch.ones_like(evidence, dtype=torch.bool)
+    possible[:, TRANSPOSED:] = boundaries.aspects()[:, None] < NEAR_SQUARE_ASPECT
+
+    beliefs = evidence.masked_fill(~possible, -torch.inf).softmax(1)
+    votes = (beliefs[..., None] * stances).sum(1)
+    # Longer words are surer, and less often no words at all.
+    weights = first.transcripts.lengths().clamp(max=_MAX_BONUS_CHARACTERS) / _MAX_BONUS_CHARACTERS
+    votes = F.pad(votes, (0, 1), value=1) * weights[:, None]
+    totals = votes.new_zeros(int(image_index.max()) + 1, 4).index_add_(0, image_index, votes)
+    others = totals[image_index] - votes + _SCREEN_VOTES * votes.new_tensor([0, -1, 1, 1])
+    consensus = others[:, :3] / others[:, 3:]
+    consensus = consensus * votes.new_tensor([_UPRIGHT_WEIGHT, _UPRIGHT_WEIGHT, _MIRROR_WEIGHT])
+    return (stances * consensus[:, None]).sum(-1).masked_fill(~possible, -torch.inf)

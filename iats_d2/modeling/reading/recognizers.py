@@ -1,0 +1,166 @@
+"""Recognisers turn strips into text. Classes are a ``Charset``'s, padded with 0."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode, configurable
+from detectron2.utils.registry import Registry
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ...structures import Charset
+from ..layers import conv_norm_relu
+from .samplers import standardize
+
+TEXT_RECOGNIZER_REGISTRY = Registry("TEXT_RECOGNIZER")
+TEXT_RECOGNIZER_REGISTRY.__doc__ = """
+Subclasses of :class:`Recognizer`, built as ``cls(cfg, in_channels)``.
+"""
+
+
+class Recognizer(nn.Module, ABC):
+    """
+    The encoder that recognisers share: convolutions and a BiLSTM.
+
+    Args:
+        height: a strip's rows.
+        convs: each 3x3 convolution's (channels, vertical stride, horizontal stride).
+    """
+
+    def __init__(
+        self, in_channels: int, height: int, convs: Sequence[Sequence[int]], hidden_size: int
+    ) -> None:
+        super().__init__()
+        self.hidden_size = hidden_size
+        self.convs = nn.ModuleList()
+        for channels, vertical, horizontal in convs:
+            self.convs.append(conv_norm_relu(in_channels, channels, stride=(vertical, horizontal)))
+            in_channels, height = channels, -(-height // vertical)
+        self.projection = nn.Linear(in_channels * height, hidden_size)
+        self.lstm = nn.LSTM(hidden_size, hidden_size // 2, batch_first=True, bidirectional=True)
+        self.norm = nn.LayerNorm(hidden_size)
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
+        reader = cfg.MODEL.READER
+        return {
+            "in_channels": in_channels,
+            "height": reader.HEIGHT,
+            "convs": reader.CONVS,
+            "hidden_size": reader.HIDDEN_SIZE,
+            "num_classes": Charset(reader.CHARSET).num_classes,
+        }
+
+    def forward(self, strips: Tensor) -> Tensor:
+        """Strips (N, C, h, w) as sequences (N, T, hidden_size)."""
+        x = standardize(strips).contiguous(memory_format=torch.channels_last)
+        for conv in self.convs:
+            y = conv(x)
+            x = x + y if x.shape == y.shape else y
+        columns = self.projection(x.permute(0, 3, 2, 1).flatten(2))
+        return self.norm((columns + self.lstm(columns)[0]).float())
+
+    @abstractmethod
+    def fits(self, sequences: Tensor, classes: Tensor) -> Tensor:
+        """(N,): whether each label of ``classes`` (N, L) is short enough to be written."""
+
+    @abstractmethod
+    def losses(self, sequences: Tensor, classes: Tensor) -> Tensor:
+        """(N,): each label's negative log-likelihood."""
+
+    @abstractmethod
+    def decode(self, sequences: Tensor) -> tuple[Tensor, Tensor]:
+        """The best classes (N, L), with 0 where there is none, and their log-likelihood (N,)."""
+
+
+@TEXT_RECOGNIZER_REGISTRY.register()
+class CTCRecognizer(Recognizer):
+    """CRNN with connectionist temporal classification."""
+
+    @configurable
+    def __init__(self, *, num_classes: int, **encoder: Any) -> None:
+        super().__init__(**encoder)
+        self.classifier = nn.Linear(self.hidden_size, num_classes)
+
+    def fits(self, sequences: Tensor, classes: Tensor) -> Tensor:
+        doubled = (classes[:, 1:] == classes[:, :-1]) & (classes[:, 1:] != 0)
+        return (classes != 0).sum(1) + doubled.sum(1) <= sequences.shape[1]
+
+    def losses(self, sequences: Tensor, classes: Tensor) -> Tensor:
+        return _ctc_losses(self._log_probabilities(sequences), classes)
+
+    def decode(self, sequences: Tensor) -> tuple[Tensor, Tensor]:
+        log_probabilities = self._log_probabilities(sequences)
+        path = log_probabilities.argmax(-1)
+        classes = path.masked_fill(path == F.pad(path[:, :-1], (1, 0)), 0)
+        # Over all alignments: the best path alone would punish a letter that spans two steps.
+        return classes, -_ctc_losses(log_probabilities, classes)
+
+    def _log_probabilities(self, sequences: Tensor) -> Tensor:
+        return self.classifier(sequences).float().log_softmax(-1)
+
+
+def _ctc_losses(log_probabilities: Tensor, classes: Tensor) -> Tensor:
+    lengths = (classes != 0).sum(1)
+    steps = torch.full_like(lengths, log_probabilities.shape[1])
+    return F.ctc_loss(
+        log_probabilities.transpose(0, 1), classes[classes != 0], steps, lengths, reduction="none"
+    )
+
+
+@TEXT_RECOGNIZER_REGISTRY.register()
+class AttentionRecognizer(Recognizer):
+    """A GRU that attends over the sequence and writes a character a step. 0 starts and ends it."""
+
+    @configurable
+    def __init__(self, *, num_classes: int, max_length: int, **encoder: Any) -> None:
+        super().__init__(**encoder)
+        size = self.hidden_size
+        self.max_length = max_length
+        self.embedding = nn.Embedding(num_classes, size)
+        self.keys = nn.Linear(size, size)
+        self.query = nn.Linear(size, size, bias=False)
+        self.energy = nn.Linear(size, 1, bias=False)
+        self.cell = nn.GRUCell(2 * size, size)
+        self.classifier = nn.Linear(size, num_classes)
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
+        return super().from_config(cfg, in_channels) | {"max_length": cfg.MODEL.READER.MAX_LENGTH}
+
+    def fits(self, sequences: Tensor, classes: Tensor) -> Tensor:
+        return (classes != 0).sum(1) <= self.max_length
+
+    def losses(self, sequences: Tensor, classes: Tensor) -> Tensor:
+        lengths = (classes != 0).sum(1)
+        padded = F.pad(classes[:, : int(lengths.max())], (1, 1))
+        keys, state = self.keys(sequences), torch.zeros_like(sequences[:, 0])
+        total = sequences.new_zeros(len(sequences))
+        for step in range(padded.shape[1] - 1):
+            scores, state = self._step(sequences, keys, padded[:, step], state)
+            errors = F.nll_loss(scores, padded[:, step + 1], reduction="none")
+            total = total + errors * (step <= lengths)
+        return total
+
+    def decode(self, sequences: Tensor) -> tuple[Tensor, Tensor]:
+        keys, state = self.keys(sequences), torch.zeros_like(sequences[:, 0])
+        total = sequences.new_zeros(len(sequences))
+        written = [torch.zeros_like(total, dtype=torch.long)]
+        writing = torch.ones_like(total, dtype=torch.bool)
+        while writing.any() and len(written) <= self.max_length:
+            scores, state = self._step(sequences, keys, written[-1], state)
+            best, classes = scores.max(-1)
+            total += best * writing
+            writing &= classes != 0
+            written.append(classes * writing)
+        return torch.stack(written, dim=1), total
+
+    def _step(
+        self, sequences: Tensor, keys: Tensor, previous: Tensor, state: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        attention = self.energy((keys + self.query(state)[:, None]).tanh()).softmax(1)
+        glimpse = (attention * sequences).sum(1)
+        state = self.cell(torch.cat([glimpse, self.embedding(previous)], dim=1), state)
+        return self.classifier(state).float().log_softmax(-1), state

@@ -1,0 +1,39 @@
+import torch
+from torch import Tensor
+
+from ..errors import InputError
+from .transcripts import Transcripts
+
+PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))
+
+
+class Charset:
+    """Maps characters to a recogniser's classes. Class 0 is CTC's blank, or the end of a word."""
+
+    UNKNOWN = -1
+
+    def __init__(self, characters: str) -> None:
+        repeated = sorted({c for c in characters if characters.count(c) > 1})
+        if repeated:
+            raise InputError(f"the charset lists {''.join(repeated)!r} more than once")
+        if not characters:
+            raise InputError("the charset is empty")
+        self.characters = characters
+        self._code_points = torch.tensor([0, *map(ord, characters)], dtype=torch.int32)
+        # One entry past the largest code point stands for all that are larger.
+        self._classes = torch.full((int(self._code_points.max()) + 2,), self.UNKNOWN)
+        self._classes[self._code_points] = torch.arange(self.num_classes)
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.characters) + 1
+
+    def encode(self, transcripts: Transcripts) -> Tensor:
+        """Classes (N, L), padded with 0, and ``UNKNOWN`` for characters outside the charset."""
+        classes = self._classes.to(transcripts.device)
+        return classes[transcripts.tensor.clamp(max=len(classes) - 1)]
+
+    def decode(self, classes: Tensor) -> Transcripts:
+        """The texts of classes (N, L), in which 0s may stand anywhere and are dropped."""
+        packed = classes.gather(1, (classes == 0).byte().argsort(dim=1, stable=True))
+        return Transcripts(self._code_points.to(classes.device)[packed])

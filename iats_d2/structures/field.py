@@ -1,0 +1,30 @@
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from typing_extensions import Self
+
+
+class TensorField:
+    """A field of ``Instances`` that wraps one tensor with a row for each word."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    def __len__(self) -> int:
+        return len(self.tensor)
+
+    def __getitem__(self, item: Any) -> Self:
+        return type(self)(self.tensor[[item] if isinstance(item, int) else item])
+
+    def to(self, device: torch.device | str) -> Self:
+        return type(self)(self.tensor.to(device))
+
+    @property
+    def device(self) -> torch.device:
+        return self.tensor.device
+
+    @classmethod
+    def cat(cls, fields: Sequence[Self]) -> Self:
+        return cls(torch.cat([field.tensor for field in fields]))

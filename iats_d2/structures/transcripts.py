@@ -1,0 +1,40 @@
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from typing_extensions import Self
+
+from .field import TensorField
+
+# The values of ``gt_layouts`` and ``pred_layouts`` index this.
+LAYOUTS = ("line", "stacked")
+
+
+class Transcripts(TensorField):
+    """The texts of N words, as Unicode code points (N, L) padded with 0. Iterates as strings."""
+
+    @classmethod
+    def from_texts(cls, texts: Sequence[str]) -> Self:
+        array = np.array(texts, dtype=str)
+        code_points = array.view(np.int32).reshape(len(texts), array.itemsize // 4)
+        return cls(torch.from_numpy(code_points))
+
+    @classmethod
+    def cat(cls, fields: Sequence[Self]) -> Self:
+        longest = max(field.tensor.shape[1] for field in fields)
+        return cls(torch.cat([F.pad(f.tensor, (0, longest - f.tensor.shape[1])) for f in fields]))
+
+    def lengths(self) -> Tensor:
+        return (self.tensor != 0).sum(1)
+
+    def tolist(self) -> list[str]:
+        code_points = np.ascontiguousarray(self.tensor.cpu().numpy(), dtype=np.int32)
+        return code_points.view(f"U{code_points.shape[1]}").ravel().tolist()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tolist())
+
+    def __repr__(self) -> str:
+        return f"Transcripts({self.tolist()})"

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Fetches the fonts and words that the shipped model's generator draws with. Needs apt and npm.
+# A share of both goes to held_out/, which no config trains on, for synthetic test sets.
+set -euo pipefail
+lists=$(cd "$(dirname "$0")" && pwd)
+out=$(realpath -m "${DETECTRON2_DATASETS:-datasets}/synth")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$out/fonts" "$out/held_out/fonts"
+cd "$work"
+
+xargs apt-get download -qq scowl < "$lists/debian_fonts.txt"
+for package in *.deb; do
+    family=${package%%_*}
+    dpkg-deb -x "$package" "$family"
+    # The two excluded fonts draw symbols in the letters' places.
+    find "$family" -type f \( -iname '*.ttf' -o -iname '*.otf' \) \
+        ! -name 'D050000L*' ! -name 'StandardSymbols*' -exec install -D -t "$out/fonts/$family" {} +
+done
+
+count=0
+while read -r family; do
+    folder=$out/fonts/$family
+    ((++count % 12)) || folder=$out/held_out/fonts/$family
+    archive=$(npm pack --loglevel error "@fontsource/$family")
+    mkdir -p "$folder"
+    tar -xzf "$archive" -C "$folder" --strip-components=2 \
+        --wildcards "package/files/$family-latin-[3-9]00-*.woff"
+done < "$lists/google_fonts.txt"
+
+# SCOWL's lower levels hold the commoner words, which are listed several times to be drawn more.
+cd scowl/usr/share/dict/scowl
+plain() { cat "$@" | grep -x '[A-Za-z]\+'; }
+plain {english,american}-words.35 | awk 'NR % 20 == 0' > "$out/held_out/words.txt"
+plain {english,american}-words.{10,10,10,10,10,10,20,20,20,35} english-{upper,proper-names}.{35,40,50} |
+    grep -vixFf "$out/held_out/words.txt" > "$out/words.txt"
