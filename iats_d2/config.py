@@ -8,7 +8,9 @@ def add_iats_config(cfg: CN) -> None:
     from . import modeling  # noqa: F401
 
     _add_backbone(cfg.MODEL)
+    _add_text(cfg.MODEL)
     _add_detector(cfg.MODEL)
+    _add_vti(cfg.MODEL)
     _add_reader(cfg.MODEL)
     _add_data(cfg)
     _add_solver(cfg.SOLVER)
@@ -33,8 +35,22 @@ def _add_backbone(model: CN) -> None:
     model.FUSION.CHANNELS = (256, 256, 256, 256)
     # Channels of the detection features.
     model.FUSION.DETECTION_CHANNELS = 32
-    # Channels of the recognition features, built only for a reader that samples features.
+    # Channels of the recognition features; 0 for a reader of pixels, which needs none.
     model.FUSION.RECOGNITION_CHANNELS = 256
+    # Upsample by learnt deconvolutions, as VTI does.
+    model.FUSION.DECONVOLUTION = False
+
+
+def _add_text(model: CN) -> None:
+    model.TEXT = CN()
+    # K, the points of a boundary.
+    model.TEXT.NUM_POINTS = 16
+    # REM, BRM and the reader train on at most this many words of a batch.
+    model.TEXT.MAX_TRAIN_WORDS = 256
+    # Words with a lower score are dropped.
+    model.TEXT.SCORE_THRESH_TEST = 0.5
+    # The classes that TextROIHeads reads: indices, or with TextTrainer their names.
+    model.TEXT.CLASSES = (0,)
 
 
 def _add_detector(model: CN) -> None:
@@ -43,14 +59,8 @@ def _add_detector(model: CN) -> None:
     model.IATS.DETECT = True
     # Off leaves only the detector.
     model.IATS.READ = True
-    # K, the points of a boundary.
-    model.IATS.NUM_POINTS = 16
-    # REM, BRM and the reader train on at most this many words of a batch.
-    model.IATS.MAX_TRAIN_WORDS = 256
-    # Words with a lower score are dropped.
-    model.IATS.SCORE_THRESH_TEST = 0.5
-    # Eq. 19's weights of REM, BRM and the reader.
-    model.IATS.LOSS_WEIGHTS = (1.0, 0.01, 0.2)
+    # Eq. 19's weights of REM and BRM.
+    model.IATS.LOSS_WEIGHTS = (1.0, 0.01)
     # Eq. 19 in pre-training: multiply REM's and BRM's weights by e^(1 - iteration / MAX_ITER).
     model.IATS.PRETRAIN_SCHEDULE = False
 
@@ -87,17 +97,31 @@ def _add_detector(model: CN) -> None:
     model.BRM.ITERATIONS_TEST = 3
 
 
+def _add_vti(model: CN) -> None:
+    model.VTI = CN()
+    # In degrees: an anchor matches a word, and two boxes are aligned, only within this angle.
+    model.VTI.MAX_ANGLE = 15.0
+    # Inclined NMS drops an aligned box above this IoU, and others above the stock NMS thresholds.
+    model.VTI.ALIGNED_NMS_THRESH = 0.3
+    # Rows and columns of rotation ROI pooling.
+    model.VTI.POOLER_SIZE = (7, 21)
+    # How far pooling reaches past a box on every side, in its heights.
+    model.VTI.POOLER_CONTEXT = 0.5
+    # How often the box head refines each proposal in inference.
+    model.VTI.REFINEMENTS = 1
+
+
 def _add_reader(model: CN) -> None:
     model.READER = CN()
-    # A model file whose reader replaces that of MODEL.WEIGHTS.
+    # A model file, or "iats://lite", whose reader gives the first weights and the keys left unset.
     model.READER.WEIGHTS = ""
     # The characters that can be read. A model file's own charset replaces this.
     model.READER.CHARSET = PRINTABLE_ASCII
-    # What strips are sampled from: the backbone's "features" or the photo's own "pixels".
-    model.READER.SOURCE = "features"
-    # A name in TEXT_SAMPLER_REGISTRY.
+    # What strips are sampled from: one of the backbone's outputs, or the photo's own "pixels".
+    model.READER.SOURCE = "recognition"
+    # A name in TEXT_SAMPLER_REGISTRY: "MaskedROI", "BezierAlign", "TPS" or "DSM".
     model.READER.SAMPLER = "DSM"
-    # A name in TEXT_RECOGNIZER_REGISTRY.
+    # A name in TEXT_RECOGNIZER_REGISTRY: "CTCRecognizer" or "AttentionRecognizer".
     model.READER.RECOGNIZER = "AttentionRecognizer"
     # A strip's rows.
     model.READER.HEIGHT = 16
@@ -115,10 +139,14 @@ def _add_reader(model: CN) -> None:
     model.READER.FREEZE_NORM = False
     # The spread, in text heights, of the errors added to true boundaries in training.
     model.READER.JITTER = 0.07
-    # Check each word's order by reading it, and train that check.
-    model.READER.CHECK_ORDER = False
-    # The share of training strips that are turned or mirrored wrongly to teach the check.
-    model.READER.WRONG_ORDER_SHARE = 0.2
+    # How reading checks a word's order: "none", VTI's "retry" at 180°, or "trained" on all views.
+    model.READER.ORDER_CHECK = "none"
+    # The share of training strips that are turned or mirrored wrongly, to teach the checks.
+    model.READER.WRONG_ORDER_SHARE = 0.0
+    # Read stacked words with VTI's character detector, which trains on `char_boxes`.
+    model.READER.DETECT_CHARACTERS = False
+    # The weight of the reader's losses (Eq. 19).
+    model.READER.LOSS_WEIGHT = 0.2
 
     model.DSM = CN()
     # Channels of the offset head.
@@ -156,15 +184,17 @@ def _add_data(cfg: CN) -> None:
     cfg.SYNTH.WORDS = ()
     # Photos, folders, or datasets, whose words are wiped. Empty paints plain backgrounds.
     cfg.SYNTH.BACKGROUNDS = ()
+    # The kinds of text to draw, equally often. Empty draws all, most of them level.
+    cfg.SYNTH.KINDS = ()
     # How many times a generated sample is used on average, under different augmentations.
     cfg.SYNTH.REUSE = 3
 
 
 def _add_solver(solver: CN) -> None:
-    # "AdamW", "Adam", "SGD", or "Muon", which orthogonalises the updates of weight matrices.
-    solver.OPTIMIZER = "AdamW"
-    # The pretrained backbone's learning rate, as a share of BASE_LR.
-    solver.BACKBONE_LR_FACTOR = 1.0
+    # Detectron2's own "SGD", "Adam", "AdamW", or "Muon", which orthogonalises matrices' updates.
+    solver.OPTIMIZER = "SGD"
+    # Unless with SGD: (module, factor) pairs, such as ("bottom_up", 0.5), that scale BASE_LR there.
+    solver.LR_FACTORS = ()
     # For LR_SCHEDULER_NAME "WarmupHoldDecayLR": the last share of the run, in which the rate falls.
     solver.DECAY_SHARE = 0.3
     # Train in bfloat16 on a CPU. Faster with AVX512-BF16 or AMX, and far slower without.

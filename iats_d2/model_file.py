@@ -16,6 +16,8 @@ from .files import StrPath, replacing
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / f"lite{SUFFIX}"
+# In a config, the model that comes with the package.
+SHIPPED_NAME = "iats://lite"
 
 
 @dataclass
@@ -28,6 +30,7 @@ class ModelFile:
 
     @classmethod
     def read(cls, path: StrPath) -> "ModelFile":
+        path = SHIPPED_WEIGHTS if path == SHIPPED_NAME else path
         if not Path(path).is_file():
             raise InputError(f"{path}: no such weights file")
         try:

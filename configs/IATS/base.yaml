@@ -9,5 +9,6 @@ MODEL:
 INPUT:
   FORMAT: RGB
 SOLVER:
+  OPTIMIZER: AdamW
   AMP:
     ENABLED: True

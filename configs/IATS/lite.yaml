@@ -5,9 +5,11 @@ MODEL:
     NAME: mobilenetv4_conv_small.e2400_r224_in1k
   FUSION:
     CHANNELS: (32, 64, 96, 128)
-  IATS:
+    RECOGNITION_CHANNELS: 0
+  TEXT:
     MAX_TRAIN_WORDS: 64
-    LOSS_WEIGHTS: (0.3, 0.1, 1.0)
+  IATS:
+    LOSS_WEIGHTS: (0.3, 0.1)
   IBM:
     LOSS_WEIGHTS: (1.0, 8.0, 0.5)
   REM:
@@ -24,7 +26,9 @@ MODEL:
     MARGIN: (2, 4)
     CONVS: ((32, 2, 2), (48, 1, 1), (96, 2, 2), (96, 1, 1), (160, 2, 1), (160, 1, 1), (192, 2, 1), (192, 1, 1))
     FREEZE_NORM: True
-    CHECK_ORDER: True
+    ORDER_CHECK: trained
+    WRONG_ORDER_SHARE: 0.2
+    LOSS_WEIGHT: 1.0
   DSM:
     CHANNELS: 16
     STRIDE: 4

@@ -22,6 +22,9 @@ def read(
     text: Annotated[
         bool, Option("--text", help="Print the lines of text in place of JSON.")
     ] = False,
+    cropped: Annotated[
+        bool, Option("--cropped", help="Each picture is one word: only read it.")
+    ] = False,
     weights: Annotated[
         Path | None, Option(help="A model file, in place of the shipped one.")
     ] = None,
@@ -58,7 +61,9 @@ def read(
                 report(error)
                 failed = True
                 continue
-            result = photo_result(str(path), spotter(photo))
+            result = photo_result(
+                str(path), spotter.read_crop(photo) if cropped else spotter(photo)
+            )
             if text:
                 print(_plain_text(result), flush=True)
             if file or not text:

@@ -1,8 +1,8 @@
 """
 The dataset format: COCO, with one polygon in reading order and a ``text`` for each annotation.
 
-In memory a dataset is a list of Detectron2's records. Their annotations also hold ``text`` and
-``layout``.
+In memory a dataset is a list of Detectron2's records. The annotations of words also hold ``text``,
+``layout`` and at times ``char_boxes``. Categories that never have a text are ordinary COCO objects.
 """
 
 import json
@@ -40,14 +40,29 @@ def polygon_of(annotation: dict[str, Any]) -> np.ndarray:
     return np.reshape(annotation["segmentation"][0], (-1, 2)).astype(float)
 
 
-def load_text_json(json_file: StrPath, image_root: StrPath | None = None) -> list[Record]:
-    """``file_name`` is relative to ``image_root``, which is the file's own folder by default."""
-    root = Path(json_file).parent if image_root is None else Path(image_root)
+def words_of(record: Record) -> list[dict[str, Any]]:
+    """The record's words and don't-care regions, without any other objects."""
+    return [each for each in record.get("annotations", ()) if "text" in each]
+
+
+def _read_json(json_file: StrPath) -> Any:
     try:
-        dataset = json.loads(read_text(json_file))
+        return json.loads(read_text(json_file))
     except json.JSONDecodeError as error:
         raise InputError(f"{json_file}: not valid JSON: {error}") from error
 
+
+def load_text_json(json_file: StrPath, image_root: StrPath | None = None) -> list[Record]:
+    """``file_name`` is relative to ``image_root``, which is the file's own folder by default."""
+    return load_with_categories(json_file, image_root)[0]
+
+
+def load_with_categories(
+    json_file: StrPath, image_root: StrPath | None = None
+) -> tuple[list[Record], dict[int, str]]:
+    """The records, and the name of each category id, in the order of the records' classes."""
+    root = Path(json_file).parent if image_root is None else Path(image_root)
+    dataset = _read_json(json_file)
     place = "the top level"
     records: dict[Any, Record] = {}
     try:
@@ -63,21 +78,38 @@ def load_text_json(json_file: StrPath, image_root: StrPath | None = None) -> lis
                 "annotations": [],
             }
         place = "the top level"
+        names = {each["id"]: each["name"] for each in dataset.get("categories", ())}
+        categories = dict(sorted(names.items())) or {1: "text"}
+        classes = {category: index for index, category in enumerate(categories)}
+        with_text = {each.get("category_id") for each in dataset["annotations"] if each.get("text")}
         for number, annotation in enumerate(dataset["annotations"], 1):
             place = f"annotation {annotation.get('id', number)}"
             if annotation["image_id"] not in records:
                 raise ValueError(f"no image has the id {annotation['image_id']!r}")
-            records[annotation["image_id"]]["annotations"].append(_checked(annotation))
+            category = annotation["category_id"] if len(classes) > 1 else next(iter(classes))
+            if category not in classes:
+                raise ValueError(f"no category has the id {category!r}")
+            is_word = len(classes) == 1 or category in with_text
+            checked = _word(annotation) if is_word else _other_object(annotation)
+            checked["category_id"] = classes[category]
+            records[annotation["image_id"]]["annotations"].append(checked)
     except KeyError as error:
         raise InputError(f"{json_file}: {place}: {error} is missing") from error
     except ValueError as error:
         raise InputError(f"{json_file}: {place}: {error}") from error
     except (TypeError, AttributeError) as error:
         raise InputError(f"{json_file}: {place}: not in COCO's format ({error})") from error
-    return list(records.values())
+    return list(records.values()), categories
 
 
-def _checked(annotation: dict[str, Any]) -> dict[str, Any]:
+def _other_object(annotation: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: annotation[key] for key in ("segmentation", "iscrowd") if annotation.get(key)}
+    if "keypoints" in annotation:  # COCO's are pixel indices, and Detectron2's coordinates.
+        kept["keypoints"] = (np.reshape(annotation["keypoints"], (-1, 3)) + [0.5, 0.5, 0]).ravel()  # noqa: RUF005
+    return kept | {"bbox": annotation["bbox"], "bbox_mode": BoxMode.XYWH_ABS}
+
+
+def _word(annotation: dict[str, Any]) -> dict[str, Any]:
     polygons, iscrowd = annotation["segmentation"], annotation.get("iscrowd", 0)
     if not isinstance(polygons, list) or len(polygons) != 1:
         raise ValueError("'segmentation' must be a list that holds one polygon")
@@ -92,9 +124,13 @@ def _checked(annotation: dict[str, Any]) -> dict[str, Any]:
     layout = annotation.get("layout", "line")
     if layout not in LAYOUTS:
         raise ValueError(f"'layout' must be one of {LAYOUTS}, not {layout!r}")
-    return make_annotation(
-        numbers.reshape(-1, 2), unicodedata.normalize("NFC", text), layout, iscrowd
-    )
+    text = unicodedata.normalize("NFC", text)
+    word = make_annotation(numbers.reshape(-1, 2), text, layout, iscrowd)
+    if annotation.get("char_boxes"):
+        if np.shape(annotation["char_boxes"]) != (len(text.replace(" ", "")), 8):
+            raise ValueError("'char_boxes' needs 8 numbers for each character but the space")
+        word["char_boxes"] = annotation["char_boxes"]
+    return word
 
 
 def write_text_json(records: list[Record], json_file: StrPath) -> None:

@@ -27,7 +27,7 @@ _POOLED_WORDS = 20_000
 
 
 class MixedBatches(IterableDataset):
-    """Batches of mapped samples. Those with a ``strip_width`` share a batch only with their like."""
+    """Batches of mapped samples. Those with a ``strip_width`` share a batch with their like."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ def build_text_train_loader(cfg: CfgNode) -> DataLoader:
     if uneven or batch_size < 1:
         raise InputError("SOLVER.IMS_PER_BATCH must be a multiple of the number of processes")
     datasets: list[Any] = [load_dataset(name) for name in cfg.DATASETS.TRAIN]
-    points, reader = cfg.MODEL.IATS.NUM_POINTS, cfg.MODEL.READER
+    points, reader = cfg.MODEL.TEXT.NUM_POINTS, cfg.MODEL.READER
     mapper: Callable[[Any], dict[str, Any]]
     sources: list[Source]
     if cfg.MODEL.IATS.DETECT:
@@ -77,7 +77,9 @@ def build_text_train_loader(cfg: CfgNode) -> DataLoader:
     shares = _dataset_shares(cfg, datasets)
     if cfg.SYNTH.SHARE > 0:
         synth = cfg.SYNTH
-        generator = Generator(synth.FONTS, synth.WORDS, synth.BACKGROUNDS, reader.CHARSET)
+        generator = Generator(
+            synth.FONTS, synth.WORDS, synth.BACKGROUNDS, reader.CHARSET, synth.KINDS
+        )
         sources.append(partial(generate, generator, synth.REUSE))
         shares.append(synth.SHARE)
     return DataLoader(

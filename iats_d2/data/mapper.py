@@ -5,19 +5,15 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.data import transforms as T
-from detectron2.structures import Instances
+from detectron2.data.detection_utils import build_augmentation, create_keypoint_hflip_indices
 
 from ..errors import InputError
-from ..structures import LAYOUTS, TextBoundaries, Transcripts
 from .augmentations import RandomDistortion, RandomPose
-from .coco import Record, polygon_of
+from .catalog import registered
+from .coco import Record, polygon_of, words_of
 from .photos import read_photo, resize
 from .priors import prior_targets
-
-# In pixels. Lower text cannot be learnt, so it is neither text nor background.
-_MIN_HEIGHT = 5
-# How far, in text heights, a word's loose outline may reach out of a crop that holds its letters.
-_OVERHANG = 0.15
+from .targets import add_rotated_boxes, add_stock_targets, is_legible, move_words, word_instances
 
 
 def to_tensor(image: np.ndarray) -> torch.Tensor:
@@ -36,32 +32,19 @@ def record_photo(record: Record) -> np.ndarray:
     return photo
 
 
-def word_instances(
-    annotations: Sequence[dict[str, Any]], image_size: Sequence[int], num_points: int
-) -> Instances:
-    """The annotations that are not don't-care regions, as ``gt_*`` fields."""
-    words = [each for each in annotations if not each.get("iscrowd")]
-    layouts = [LAYOUTS.index(each.get("layout", "line")) for each in words]
-    return Instances(
-        tuple(image_size),
-        gt_boundaries=TextBoundaries.from_polygons(list(map(polygon_of, words)), num_points),
-        gt_transcripts=Transcripts.from_texts([each["text"] for each in words]),
-        gt_layouts=torch.tensor(layouts, dtype=torch.long),
-    )
-
-
 class TextDatasetMapper:
     """
     Turns a record into a model's input.
 
-    In training that is an augmented ``image``, its ``priors``, and ``instances`` with the
-    ``gt_boundaries``, ``gt_transcripts`` and ``gt_layouts`` of the words that are still whole. In
-    testing it is the resized ``image`` and the full-size RGB ``photo``.
+    In training that is an augmented ``image`` and its ``instances``, with ``gt_boundaries``,
+    ``gt_transcripts``, ``gt_layouts``, and ``gt_whole`` for the words that can still be read. In
+    testing it is the resized ``image``. Both come with the RGB ``photo`` that a reader samples.
 
     Args:
         augmentations: any of Detectron2's or ours, for training.
         test_size: the short side in testing, and a limit on the long side.
-        prior_stride: of the ``priors``; None for a model without an initial boundary module.
+        detector: whose targets to add: IBM's "priors" at ``prior_stride``, "rotated" boxes, or the
+            "stock" boxes of ``DatasetMapper``, with masks in ``mask_format`` unless that is None.
         give_boundaries: in testing, add the true ``boundaries``, for a model that only reads.
     """
 
@@ -74,7 +57,10 @@ class TextDatasetMapper:
         test_size: tuple[int, int] = (800, 1333),
         image_format: str = "RGB",
         num_points: int = 16,
-        prior_stride: int | None = None,
+        detector: str = "stock",
+        prior_stride: int = 2,
+        mask_format: str | None = "polygon",
+        keypoint_hflip_indices: np.ndarray | None = None,
         give_boundaries: bool = False,
     ) -> None:
         if image_format not in ("RGB", "BGR"):
@@ -84,23 +70,30 @@ class TextDatasetMapper:
         self.test_size = test_size
         self.image_format = image_format
         self.num_points = num_points
+        self.detector = detector
         self.prior_stride = prior_stride
+        self.mask_format = mask_format
+        self.keypoint_hflip_indices = keypoint_hflip_indices
         self.give_boundaries = give_boundaries
 
     @classmethod
     def from_config(cls, cfg: CfgNode, is_train: bool = True) -> dict[str, Any]:
-        text = cfg.INPUT.TEXT
-        augmentations = [
-            RandomPose(text.CROP_SIZE, text.HEIGHT_RANGE, text.ROTATION_SHARE, text.MIRROR_SHARE)
-        ]
-        if text.DISTORT:
-            augmentations.append(RandomDistortion(max_blur=1.0))
+        model, detector, flips = cfg.MODEL, "stock", None
+        if model.META_ARCHITECTURE == "IATS":
+            detector = "priors"
+        elif model.ANCHOR_GENERATOR.NAME == "RotatedAnchorGenerator":
+            detector = "rotated"
+        if model.KEYPOINT_ON and is_train:
+            flips = create_keypoint_hflip_indices([registered(n) for n in cfg.DATASETS.TRAIN])
         return {
             "is_train": is_train,
-            "augmentations": augmentations,
+            "augmentations": _augmentations(cfg, stock=detector == "stock") if is_train else (),
             "test_size": (cfg.INPUT.MIN_SIZE_TEST, cfg.INPUT.MAX_SIZE_TEST),
             "image_format": cfg.INPUT.FORMAT,
-            "num_points": cfg.MODEL.IATS.NUM_POINTS,
+            "num_points": cfg.MODEL.TEXT.NUM_POINTS,
+            "detector": detector,
+            "mask_format": cfg.INPUT.MASK_FORMAT if model.MASK_ON else None,
+            "keypoint_hflip_indices": flips,
             "prior_stride": cfg.MODEL.IBM.STRIDE,
             "give_boundaries": not cfg.MODEL.IATS.DETECT,
         }
@@ -109,13 +102,12 @@ class TextDatasetMapper:
         photo = record_photo(record)
         inputs = {key: record[key] for key in ("file_name", "image_id") if key in record}
         inputs["height"], inputs["width"] = photo.shape[:2]
-        annotations = record.get("annotations", [])
         if self.is_train:
-            return inputs | self._training_inputs(photo, annotations)
+            return inputs | self._training_inputs(photo, record)
         short_side, long_limit = self.test_size
-        scale = min(short_side / min(photo.shape[:2]), long_limit / max(photo.shape[:2]))
+        scale = min(short_side / min(photo.shape[:2]), long_limit / max(photo.shape[:2])) or 1
         if self.give_boundaries:
-            words = word_instances(annotations, photo.shape[:2], self.num_points)
+            words = word_instances(words_of(record), photo.shape[:2], self.num_points)
             inputs["boundaries"] = words.gt_boundaries
         return inputs | self._images(resize(photo, scale), photo)
 
@@ -123,32 +115,46 @@ class TextDatasetMapper:
         ordered = image[..., ::-1] if self.image_format == "BGR" else image
         return {"image": to_tensor(ordered), "photo": to_tensor(photo)}
 
-    def _training_inputs(
-        self, photo: np.ndarray, annotations: Sequence[dict[str, Any]]
-    ) -> dict[str, Any]:
+    def _training_inputs(self, photo: np.ndarray, record: Record) -> dict[str, Any]:
+        everything = record.get("annotations", []) if self.detector == "stock" else words_of(record)
+        annotations = [each for each in everything if not each.get("iscrowd")]
         words = word_instances(annotations, photo.shape[:2], self.num_points)
         augmented = T.AugInput(photo)
         augmented.boundaries = words.gt_boundaries
         transforms = self.augmentations(augmented)
         size = augmented.image.shape[:2]
-
-        # Not apply_polygons, which changes a cropped polygon's starting point and winding.
-        points = transforms.apply_coords(words.gt_boundaries.tensor.double().numpy().reshape(-1, 2))
-        points = np.reshape(points, (-1, self.num_points, 2))
-        words = Instances(size, **words.get_fields())
-        words.gt_boundaries = boundaries = TextBoundaries(torch.from_numpy(points).float())
-        heights = boundaries.heights()
-        legible = (heights >= _MIN_HEIGHT) & (boundaries.aspects() > 0)
-        overhang = torch.maximum(-boundaries.tensor, boundaries.tensor - torch.tensor(size[::-1]))
-        whole = overhang.amax((1, 2)) <= _OVERHANG * heights
+        words = move_words(words, annotations, transforms, size)
 
         inputs: dict[str, Any] = self._images(augmented.image, augmented.image)
-        inputs["instances"] = words[legible & whole]
-        if self.prior_stride is not None:
+        if self.detector == "priors":
+            legible, outlines = (
+                is_legible(words.gt_boundaries).numpy(),
+                words.gt_boundaries.tensor.numpy(),
+            )
             ignored = [
-                transforms.apply_coords(polygon_of(a)) for a in annotations if a.get("iscrowd")
+                transforms.apply_coords(polygon_of(a)) for a in everything if a.get("iscrowd")
             ]
-            ignored += list(points[~legible.numpy()])
-            priors = prior_targets(list(points[legible.numpy()]), ignored, size, self.prior_stride)
+            ignored += list(outlines[~legible])
+            priors = prior_targets(list(outlines[legible]), ignored, size, self.prior_stride)
             inputs["priors"] = torch.from_numpy(priors)
-        return inputs
+        elif self.detector == "rotated":
+            words = add_rotated_boxes(words)
+        else:
+            words = add_stock_targets(
+                words, annotations, transforms, self.mask_format, self.keypoint_hflip_indices
+            )
+        return inputs | {"instances": words}
+
+
+def _augmentations(cfg: CfgNode, stock: bool) -> list[T.Augmentation]:
+    """A stock R-CNN keeps its own, which its other classes are tuned to."""
+    if stock:
+        crop = (
+            [T.RandomCrop(cfg.INPUT.CROP.TYPE, cfg.INPUT.CROP.SIZE)]
+            if cfg.INPUT.CROP.ENABLED
+            else []
+        )
+        return crop + build_augmentation(cfg, is_train=True)
+    text = cfg.INPUT.TEXT
+    pose = RandomPose(text.CROP_SIZE, text.HEIGHT_RANGE, text.ROTATION_SHARE, text.MIRROR_SHARE)
+    return [pose, RandomDistortion(max_blur=1.0)] if text.DISTORT else [pose]

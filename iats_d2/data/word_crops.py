@@ -1,4 +1,4 @@
-"""Words cut from their photos, on which a reader of pixels trains far more cheaply than on photos."""
+"""Words cut from their photos, on which a reader of pixels trains cheaply."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,8 +11,9 @@ from detectron2.structures import Instances
 from ..structures import PixelPyramid, TextBoundaries
 from ..structures.strips import spline_grid, strip_boundary, strip_widths
 from .augmentations import RandomDistortion
-from .coco import Record
-from .mapper import record_photo, to_tensor, word_instances
+from .coco import Record, words_of
+from .mapper import record_photo, to_tensor
+from .targets import word_instances
 
 _TEXT_HEIGHT = 32
 # Context on every side, for a jittered boundary to reach into.
@@ -31,7 +32,7 @@ class WordCrop(NamedTuple):
 def cut_words(record: Record, num_points: int) -> list[WordCrop]:
     """Each labelled word of a record, straightened."""
     photo = record_photo(record)
-    words = word_instances(record["annotations"], photo.shape[:2], num_points)
+    words = word_instances(words_of(record), photo.shape[:2], num_points)
     aspects, lengths = words.gt_boundaries.aspects(), words.gt_transcripts.lengths()
     usable = (
         (lengths > 0) & (aspects > _MIN_ADVANCE * lengths) & (words.gt_boundaries.heights() > 1)

@@ -10,9 +10,11 @@ from detectron2.config import CfgNode, get_cfg
 from detectron2.utils.file_io import PathManager
 
 from ..config import add_iats_config
+from ..data.catalog import class_names
 from ..errors import InputError, one_line
 from ..files import StrPath
 from ..model_file import ModelFile
+from ..modeling.reading.stored import with_stored_reader
 
 # These tell of the machine that trained a model, or are stored apart.
 _UNSTORED_KEYS = frozenset({"WEIGHTS", "DEVICE", "PRETRAINED", "CHARSET"})
@@ -57,8 +59,20 @@ def check_device(device: str) -> None:
         raise InputError(f"the device {device!r} cannot be used here") from error
 
 
+def resolved(cfg: CfgNode) -> CfgNode:
+    """``cfg`` with all that it takes from a stored reader and from its dataset's class names."""
+    cfg = with_stored_reader(cfg).clone()
+    wanted = cfg.MODEL.TEXT.CLASSES
+    if any(isinstance(each, str) for each in wanted):
+        names = class_names(next(iter((*cfg.DATASETS.TRAIN, *cfg.DATASETS.TEST)), None))
+        if unknown := [each for each in wanted if isinstance(each, str) and each not in names]:
+            raise InputError(f"MODEL.TEXT.CLASSES: {unknown} not among the dataset's {names}")
+        cfg.MODEL.TEXT["CLASSES"] = tuple(names.index(c) if c in names else c for c in wanted)
+    return cfg
+
+
 def stored_settings(cfg: CfgNode) -> dict[str, Any]:
-    """What builds and runs a model. Detectron2's own defaults are left out: its keys come and go."""
+    """What builds and runs a model. Detectron2's defaults are left out: its keys come and go."""
 
     def changed(node: Mapping[str, Any], stock: Mapping[str, Any]) -> dict[str, Any]:
         values = {

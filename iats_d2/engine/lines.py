@@ -6,7 +6,7 @@ import torch
 from detectron2.structures import Instances
 from torch.nn import functional as F
 
-from ..structures import LAYOUTS, TextBoundaries
+from ..structures import STACKED, TextBoundaries
 
 # In text heights: how far the next word may start ahead of a word's end, behind it, and beside it.
 _MAX_GAP, _MAX_OVERLAP, _MAX_DRIFT = 2.0, 0.7, 0.6
@@ -19,7 +19,7 @@ def sort_into_lines(words: Instances) -> Instances:
     boundaries = words.pred_boundaries
     stacked = torch.zeros(len(words), dtype=torch.bool)
     if words.has("pred_layouts"):
-        stacked = words.pred_layouts == LAYOUTS.index("stacked")
+        stacked = words.pred_layouts == STACKED
     lines = _in_page_order(_chain(boundaries, stacked), boundaries, stacked) if len(words) else []
     words = words[torch.tensor([word for line in lines for word in line], dtype=torch.long)]
     words.lines = torch.repeat_interleave(torch.tensor(list(map(len, lines)), dtype=torch.long))

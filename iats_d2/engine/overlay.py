@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..data.photos import resize
-from ..data.synth.fonts import DEJAVU_FOLDER
+from ..data.synth.fonts import dejavu_folder
 
 _ORDINARY, _MIRRORED = "#00e676", "#ff4dff"
 # Small photos are enlarged to this long side, so that the labels can be read.
@@ -22,7 +22,7 @@ def draw_overlay(photo: np.ndarray, words: list[dict[str, Any]]) -> Image.Image:
     image = Image.fromarray(resize(photo, zoom))
     draw = ImageDraw.Draw(image, "RGBA")
     unit = max(image.size) / _MIN_SIDE
-    font = ImageFont.truetype(DEJAVU_FOLDER / "DejaVuSans-Bold.ttf", 13 * unit)
+    font = ImageFont.truetype(dejavu_folder() / "DejaVuSans-Bold.ttf", 13 * unit)
     outlines = [np.array(word["polygon"]) @ [zoom, zoom * 1j] for word in words]
     colours = [_MIRRORED if word["mirrored"] else _ORDINARY for word in words]
     for outline, colour in zip(outlines, colours, strict=True):

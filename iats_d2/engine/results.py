@@ -6,6 +6,7 @@ from detectron2.structures import Instances
 from torch import Tensor
 
 from ..structures import LAYOUTS, TextBoundaries
+from ..structures.transcripts import VERTICAL_KINDS
 
 
 def photo_result(file_name: str, words: Instances) -> dict[str, Any]:
@@ -26,6 +27,8 @@ def photo_result(file_name: str, words: Instances) -> dict[str, Any]:
             "layout": [LAYOUTS[layout] for layout in words.pred_layouts.tolist()],
             "alternatives": [[other] if other["text"] else [] for other in _rows(others)],
         }
+    if words.has("pred_vertical"):
+        columns["vertical"] = [VERTICAL_KINDS[kind] for kind in words.pred_vertical.tolist()]
     height, width = words.image_size
     return {"file_name": file_name, "width": width, "height": height, "instances": _rows(columns)}
 

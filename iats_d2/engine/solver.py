@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -5,6 +6,7 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.solver import LRMultiplier, WarmupParamScheduler
 from detectron2.solver import build_lr_scheduler as build_stock_scheduler
+from detectron2.solver import build_optimizer as build_stock_optimizer
 from detectron2.solver.build import maybe_add_gradient_clipping
 from fvcore.common.param_scheduler import ParamScheduler
 from torch import Tensor, nn
@@ -52,7 +54,6 @@ class Muon(torch.optim.AdamW):
 _OPTIMIZERS: dict[str, Any] = {
     "AdamW": torch.optim.AdamW,
     "Adam": torch.optim.Adam,
-    "SGD": torch.optim.SGD,
     "Muon": Muon,
 }
 # Narrower matrices are inputs, outputs or depthwise filters, which orthogonal steps do not suit.
@@ -61,13 +62,13 @@ _MIN_ORTHOGONAL_SIDE = 16
 
 def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
     solver = cfg.SOLVER
+    if solver.OPTIMIZER == "SGD":
+        return build_stock_optimizer(cfg, model)
     if solver.OPTIMIZER not in _OPTIMIZERS:
-        raise InputError(
-            f"SOLVER.OPTIMIZER must be one of {list(_OPTIMIZERS)}, not {solver.OPTIMIZER!r}"
-        )
-    options = {"momentum": solver.MOMENTUM} if solver.OPTIMIZER == "SGD" else {}
+        choices = ["SGD", *_OPTIMIZERS]
+        raise InputError(f"SOLVER.OPTIMIZER must be one of {choices}, not {solver.OPTIMIZER!r}")
     optimizer = maybe_add_gradient_clipping(cfg, _OPTIMIZERS[solver.OPTIMIZER])
-    return optimizer(_parameter_groups(solver, model.named_parameters()), **options)
+    return optimizer(_parameter_groups(solver, model.named_parameters()))
 
 
 def _parameter_groups(
@@ -76,8 +77,9 @@ def _parameter_groups(
     groups: dict[tuple[Any, ...], dict[str, Any]] = {}
     for name, parameter in parameters:
         matrix = parameter.dim() > 1
+        factors = (factor for module, factor in solver.LR_FACTORS if module in name.split("."))
         settings = {
-            "lr": solver.BASE_LR * (solver.BACKBONE_LR_FACTOR if ".bottom_up." in name else 1),
+            "lr": solver.BASE_LR * math.prod(factors),
             "weight_decay": solver.WEIGHT_DECAY if matrix else 0.0,
             "orthogonal": matrix and min(parameter.shape[:2]) >= _MIN_ORTHOGONAL_SIDE,
         }

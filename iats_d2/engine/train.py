@@ -8,6 +8,7 @@ from detectron2.config import CfgNode
 from detectron2.engine import default_argument_parser, default_setup, launch
 
 from ..errors import InputError
+from ..model_file import SHIPPED_NAME, SUFFIX
 from .checkpointer import TextCheckpointer, read_weights
 from .configs import load_config
 from .trainer import TextTrainer
@@ -30,8 +31,8 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 def run(args: Namespace) -> Any:
     cfg = load_config(args.config_file, args.opts)
-    weights = cfg.MODEL.READER.WEIGHTS or cfg.MODEL.WEIGHTS
-    if args.eval_only and weights and not args.resume:
+    weights = cfg.MODEL.WEIGHTS
+    if args.eval_only and weights.endswith((SUFFIX, ".pth", SHIPPED_NAME)):
         cfg.MODEL.READER.CHARSET = read_weights(weights).get("charset", cfg.MODEL.READER.CHARSET)
     cfg.freeze()
     default_setup(cfg, args)

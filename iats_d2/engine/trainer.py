@@ -1,4 +1,5 @@
 import math
+import os
 import weakref
 from contextlib import nullcontext
 from typing import Any
@@ -7,18 +8,20 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.data import build_detection_test_loader
 from detectron2.engine import DefaultTrainer, HookBase, hooks
+from detectron2.evaluation import COCOEvaluator, DatasetEvaluator, DatasetEvaluators
 from detectron2.modeling import build_model
 from detectron2.utils import comm
 from torch import nn
 from torch.utils.data import DataLoader
 
 from ..data import TextDatasetMapper
-from ..data.catalog import load_dataset
+from ..data.catalog import load_dataset, registered
 from ..data.loader import build_text_train_loader
 from ..errors import InputError, one_line
 from ..evaluation.evaluator import TextEvaluator
 from . import solver
 from .checkpointer import TextCheckpointer
+from .configs import resolved
 
 _CHECKPOINTS_KEPT = 3
 _WRITE_PERIOD = 20
@@ -28,8 +31,8 @@ class TextTrainer(DefaultTrainer):
     """
     Detectron2's trainer with this plugin's data, solver and evaluator.
 
-    It writes ``model_final.safetensors``, and ``model_best.safetensors`` for the best F on the first
-    of ``DATASETS.TEST``.
+    It writes ``model_final.safetensors``, and ``model_best.safetensors`` for the best F on the
+    first of ``DATASETS.TEST``.
     """
 
     def __init__(self, cfg: CfgNode) -> None:
@@ -98,7 +101,7 @@ class TextTrainer(DefaultTrainer):
     @classmethod
     def build_model(cls, cfg: CfgNode) -> nn.Module:
         try:
-            return build_model(cfg)
+            return build_model(resolved(cfg))
         except KeyError as error:  # How a registry refuses a name.
             raise InputError(f"the config's model cannot be built: {one_line(error)}") from error
 
@@ -112,7 +115,7 @@ class TextTrainer(DefaultTrainer):
 
     @classmethod
     def build_train_loader(cls, cfg: CfgNode) -> DataLoader:
-        return build_text_train_loader(cfg)
+        return build_text_train_loader(resolved(cfg))
 
     @classmethod
     def build_test_loader(cls, cfg: CfgNode, dataset_name: str) -> DataLoader:
@@ -123,5 +126,9 @@ class TextTrainer(DefaultTrainer):
         )
 
     @classmethod
-    def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> TextEvaluator:
-        return TextEvaluator(dataset_name, cfg.TEST.TEXT.PROTOCOL, cfg.TEST.TEXT.LEXICON)
+    def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> DatasetEvaluator:
+        text = TextEvaluator(dataset_name, cfg.TEST.TEXT.PROTOCOL, cfg.TEST.TEXT.LEXICON)
+        if cfg.MODEL.ROI_HEADS.NAME != "TextROIHeads":
+            return text
+        folder = os.path.join(cfg.OUTPUT_DIR, "inference")
+        return DatasetEvaluators([COCOEvaluator(registered(dataset_name), output_dir=folder), text])

@@ -5,6 +5,8 @@ from detectron2.evaluation import DatasetEvaluator
 from detectron2.utils import comm
 
 from ..data.catalog import load_dataset
+from ..data.coco import words_of
+from ..errors import InputError
 from ..files import StrPath
 from .lexicon import Lexicon
 from .protocols import get_protocol
@@ -26,7 +28,12 @@ class TextEvaluator(DatasetEvaluator):
     ) -> None:
         self._protocol = get_protocol(protocol)
         self._lexicon = Lexicon.read(lexicon) if lexicon else None
-        self._truths = {r["image_id"]: r["annotations"] for r in load_dataset(dataset_name)}
+        records = load_dataset(dataset_name)
+        if any(r.get("annotations") for r in records) and not any(map(words_of, records)):
+            raise InputError(
+                f"{dataset_name}: has no `text`; register it with register_text_instances"
+            )
+        self._truths = {r["image_id"]: words_of(r) for r in records}
         self.reset()
 
     def reset(self) -> None:
@@ -37,7 +44,9 @@ class TextEvaluator(DatasetEvaluator):
             words = output["instances"].to("cpu")
             texts = words.pred_transcripts if words.has("pred_transcripts") else [None] * len(words)
             polygons = words.pred_boundaries.tensor.numpy()
-            self._predictions[photo["image_id"]] = list(map(Prediction, polygons, texts))
+            # An instance with an empty transcript is some other object, or was not legible.
+            predictions = map(Prediction, polygons, texts)
+            self._predictions[photo["image_id"]] = [p for p in predictions if p.text != ""]
 
     def evaluate(self) -> OrderedDict[str, dict[str, float]]:
         gathered = comm.gather(self._predictions)

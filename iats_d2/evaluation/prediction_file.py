@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.coco import load_text_json
+from ..data.catalog import load_labels
+from ..data.coco import words_of
 from ..errors import InputError
 from ..files import StrPath, numbered_lines
 from .scoring import Prediction, ScoredPhoto
@@ -20,7 +21,7 @@ Parts = tuple[str, ...]
 
 def pair_with_truth(truth_file: StrPath, prediction_file: StrPath) -> tuple[list[ScoredPhoto], int]:
     """Every true photo with its predictions, and the number of lines about other photos."""
-    records = load_text_json(truth_file)
+    records = load_labels(truth_file)
     finder = _PhotoFinder([record["file_name"] for record in records], Path(truth_file).parent)
     found: dict[int, list[Prediction]] = {}
     strangers = []
@@ -38,7 +39,7 @@ def pair_with_truth(truth_file: StrPath, prediction_file: StrPath) -> tuple[list
             found[photos[0]] = predictions
     if strangers and not found:
         raise InputError(f"{prediction_file}: no photo, such as {strangers[0]}, is in {truth_file}")
-    paired = [(record["annotations"], found.get(i, [])) for i, record in enumerate(records)]
+    paired = [(words_of(record), found.get(i, [])) for i, record in enumerate(records)]
     return list(paired), len(strangers)
 
 

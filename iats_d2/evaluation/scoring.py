@@ -28,6 +28,7 @@ def score(
     """
     Precision, recall and F in percent, for ``detection`` and ``end_to_end``.
 
+    ``recognition`` has the ``rate``: the share of found words that were read right.
     ``polygons`` counts the self-crossing predictions that were ``repaired`` and scored, and the
     ``unrepairable`` ones, which are false positives.
     """
@@ -52,12 +53,27 @@ def score(
         offered = {index: text.upper() for index, text in enumerate(texts) if text is not None}
         matches, counted = overlaps.match(cared, np.isin(np.arange(len(texts)), list(offered)))
         hits = sum(offered[prediction] in accepted[truth] for prediction, truth in matches.items())
-        reading.update(hits=hits, truths=int(cared.sum()), predictions=counted)
+        reading.update(hits=hits, found=len(matches), truths=int(cared.sum()), predictions=counted)
     return {
         "detection": _rates(detection),
         "end_to_end": _rates(reading),
+        "recognition": {"rate": 100 * reading["hits"] / max(reading["found"], 1)},
         "polygons": dict(polygons),
     }
+
+
+def score_crops(photos: Sequence[ScoredPhoto]) -> dict[str, dict[str, float]]:
+    """
+    The share of cropped words that were read right, in percent: ``accuracy`` by letters and digits
+    without case, as recognition benchmarks count, and ``exact`` to the character.
+    """
+    pairs = [
+        (word["text"], " ".join(each.text or "" for each in predictions))
+        for (word,), predictions in photos
+    ]
+    plain = [["".join(filter(str.isalnum, text)).upper() for text in pair] for pair in pairs]
+    accuracy, exact = (sum(a == b for a, b in each) / max(len(pairs), 1) for each in (plain, pairs))
+    return {"recognition": {"accuracy": 100 * accuracy, "exact": 100 * exact}}
 
 
 def _rates(counts: Counter[str]) -> dict[str, float]:

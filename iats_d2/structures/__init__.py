@@ -5,13 +5,16 @@ Points are (x, y) in Detectron2's convention: y runs down, and pixel i has its c
 """
 
 from .boundaries import TextBoundaries
+from .character_boxes import CharacterBoxes
 from .charset import PRINTABLE_ASCII, Charset
 from .maps import FeatureMap, PixelPyramid
-from .transcripts import LAYOUTS, Transcripts
+from .transcripts import LAYOUTS, STACKED, Transcripts
 
 __all__ = [
     "LAYOUTS",
     "PRINTABLE_ASCII",
+    "STACKED",
+    "CharacterBoxes",
     "Charset",
     "FeatureMap",
     "PixelPyramid",

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from detectron2.structures import Boxes
+from detectron2.structures import Boxes, RotatedBoxes
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -10,6 +10,14 @@ from . import polylines
 from .field import TensorField
 from .sides import split_sides
 from .views import REVERSED, SWAPPED, TRANSPOSED
+
+# The axes of rotated boxes lie from here to 180° on, around VTI's anchors.
+_FIRST_AXIS = -45
+
+
+def axis_angles(degrees: Tensor) -> Tensor:
+    """Angles modulo 180°, in [-45, 135)."""
+    return (degrees - _FIRST_AXIS) % 180 + _FIRST_AXIS
 
 
 class TextBoundaries(TensorField):
@@ -39,6 +47,23 @@ class TextBoundaries(TensorField):
         sides = polylines.stack_ragged([side for p in polygons for side in split_sides(p)])
         sides = polylines.resample(sides, num_points // 2)
         return cls.from_sides(sides[0::2], sides[1::2])
+
+    @classmethod
+    def from_rotated_boxes(cls, boxes: Tensor, num_points: int) -> "TextBoundaries":
+        """Words that run along the widths of Detectron2's rotated boxes (N, 5)."""
+        radians = boxes[:, None, 4:].deg2rad()
+        along = torch.cat([radians.cos(), -radians.sin()], dim=-1) * boxes[:, None, 2:3]
+        down = torch.cat([radians.sin(), radians.cos()], dim=-1) * boxes[:, None, 3:4]
+        steps = torch.linspace(-0.5, 0.5, num_points // 2, device=boxes.device)[:, None]
+        centre_lines = boxes[:, None, :2] + steps * along
+        return cls.from_sides(centre_lines - down / 2, centre_lines + down / 2)
+
+    @classmethod
+    def from_boxes(cls, boxes: Tensor, num_points: int) -> "TextBoundaries":
+        """Upright words in boxes (N, 4) of (x1, y1, x2, y2)."""
+        low, high = boxes.float().split(2, dim=1)
+        rotated = torch.cat([(low + high) / 2, high - low, torch.zeros_like(low[:, :1])], dim=1)
+        return cls.from_rotated_boxes(rotated, num_points)
 
     @property
     def num_points(self) -> int:
@@ -82,7 +107,7 @@ class TextBoundaries(TensorField):
         return torch.where(angles <= -180, 180.0, angles)
 
     def letter_axes(self, stacked: Tensor) -> tuple[Tensor, Tensor]:
-        """Unit vectors (N, 2) to the letters' own right and top; ``stacked`` (N,) words run down."""
+        """Unit vectors (N, 2) to the letters' own right and top; ``stacked`` words run down."""
         along, outward = (
             F.normalize(frame[:, : self.num_points // 2].sum(1), dim=1)
             for frame in self.outward_frames()
@@ -95,6 +120,16 @@ class TextBoundaries(TensorField):
 
     def boxes(self) -> Boxes:
         return Boxes(torch.cat([self.tensor.amin(1), self.tensor.amax(1)], dim=1))
+
+    def rotated_boxes(self, points: Tensor | None = None) -> RotatedBoxes:
+        """The boxes along each word's axis round its boundary, or round other points (N, P, 2)."""
+        angles = axis_angles(self.angles())[:, None]
+        turn = torch.polar(torch.ones_like(angles), angles.deg2rad())
+        points = (self.tensor if points is None else points).contiguous()
+        level = torch.view_as_real(torch.view_as_complex(points) * turn)
+        low, high = level.amin(1), level.amax(1)
+        centres = torch.view_as_real(torch.view_as_complex((low + high) / 2) / turn[:, 0])
+        return RotatedBoxes(torch.cat([centres, high - low, angles], dim=1))
 
     def scaled(self, scales: Tensor) -> "TextBoundaries":
         """Multiply by (x, y) factors: (2,) for all words or (N, 2) for each."""

@@ -3,6 +3,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from typing_extensions import Self
 
 
@@ -28,3 +29,14 @@ class TensorField:
     @classmethod
     def cat(cls, fields: Sequence[Self]) -> Self:
         return cls(torch.cat([field.tensor for field in fields]))
+
+
+class PaddedField(TensorField):
+    """A field (N, L, ...) with an entry for each character, padded with 0 to the longest word."""
+
+    @classmethod
+    def cat(cls, fields: Sequence[Self]) -> Self:
+        longest = max(field.tensor.shape[1] for field in fields)
+        inner = (0, 0) * (fields[0].tensor.dim() - 2)
+        padded = [F.pad(f.tensor, (*inner, 0, longest - f.tensor.shape[1])) for f in fields]
+        return cls(torch.cat(padded))

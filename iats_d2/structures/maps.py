@@ -30,7 +30,7 @@ class FeatureMap:
         """
         _, channels, height, width = self.tensor.shape
         count, rows, columns, _ = points.shape
-        # Stacked into one tall image, the batch needs no loop and no copy of an image for each word.
+        # As one tall image, the batch needs no loop and no copy of an image for each word.
         tall = self.tensor.permute(0, 2, 3, 1).flatten(0, 1).permute(2, 0, 1)[None]
         cells = (points / self.stride).clamp(min=0.5)
         cells = cells.minimum(self._last_centres[image_index][:, None, None])

@@ -34,6 +34,14 @@ def signed_areas(polygons: Tensor) -> Tensor:
     return (x * y.roll(-1, 1) - x.roll(-1, 1) * y).sum(1) / 2
 
 
+def contains(polygons: Tensor, points: Tensor) -> Tensor:
+    """(N, M): whether each of ``points`` (N, M, 2) lies in its polygon, by the even-odd rule."""
+    x, y = (polygons[:, None] - points[:, :, None]).unbind(-1)
+    next_x, next_y = x.roll(-1, -1), y.roll(-1, -1)
+    crosses = ((y > 0) != (next_y > 0)) & ((x * next_y - next_x * y > 0) == (next_y > y))
+    return crosses.sum(-1) % 2 == 1
+
+
 def resample(polylines: Tensor, count: int, measure: Tensor | None = None) -> Tensor:
     """
     ``count`` evenly spaced points from each polyline's first point to its last.

@@ -1,4 +1,4 @@
-"""Where a word's straightened strip lies in the photo: a thin-plate spline from strip to boundary."""
+"""Where a word's straightened strip lies in the photo, by a thin-plate spline."""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -3,16 +3,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 from typing_extensions import Self
 
-from .field import TensorField
+from .field import PaddedField
 
 # The values of ``gt_layouts`` and ``pred_layouts`` index this.
 LAYOUTS = ("line", "stacked")
+STACKED = LAYOUTS.index("stacked")
+# The values of VTI's ``pred_vertical`` index this.
+VERTICAL_KINDS = (None, "top-to-bottom", "bottom-to-top", "stacked")
 
 
-class Transcripts(TensorField):
+class Transcripts(PaddedField):
     """The texts of N words, as Unicode code points (N, L) padded with 0. Iterates as strings."""
 
     @classmethod
@@ -20,11 +22,6 @@ class Transcripts(TensorField):
         array = np.array(texts, dtype=str)
         code_points = array.view(np.int32).reshape(len(texts), array.itemsize // 4)
         return cls(torch.from_numpy(code_points))
-
-    @classmethod
-    def cat(cls, fields: Sequence[Self]) -> Self:
-        longest = max(field.tensor.shape[1] for field in fields)
-        return cls(torch.cat([F.pad(f.tensor, (0, longest - f.tensor.shape[1])) for f in fields]))
 
     def lengths(self) -> Tensor:
         return (self.tensor != 0).sum(1)

@@ -8,6 +8,7 @@ swaps its sides with its ends. So 0 is the boundary itself, 1 and 2 mirror it, a
 import torch
 
 REVERSED, SWAPPED, TRANSPOSED = 1, 2, 4
+HALF_TURN = REVERSED | SWAPPED
 NUM_VIEWS = 8
 
 

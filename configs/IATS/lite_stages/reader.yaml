@@ -3,6 +3,7 @@ _BASE_: base.yaml
 MODEL:
   IATS:
     DETECT: False
+  TEXT:
     MAX_TRAIN_WORDS: 1024
   READER:
     SAMPLER: TPS

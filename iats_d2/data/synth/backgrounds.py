@@ -5,7 +5,7 @@ import numpy as np
 
 from ...files import StrPath, find_files
 from ..catalog import is_dataset, load_dataset
-from ..coco import Record, polygon_of
+from ..coco import Record, polygon_of, words_of
 from ..photos import PHOTO_SUFFIXES, read_photo, resize
 from .chance import Rng, log_uniform, pick
 from .paint import mottled, random_colour
@@ -56,7 +56,7 @@ def _without_words(record: Record) -> np.ndarray:
     photo = read_photo(record["file_name"])
     scale = min(_CACHED_SIDE / max(photo.shape[:2]), 1)
     photo = resize(photo, scale)
-    for annotation in record.get("annotations", ()):
+    for annotation in words_of(record):
         outline = (polygon_of(annotation) * scale).astype(np.int32)
         x, y = outline.clip(0, np.array(photo.shape[1::-1]) - 1).T
         ground = np.median(photo[y, x], axis=0).tolist()

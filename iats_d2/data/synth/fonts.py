@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import matplotlib
 import numpy as np
 from fontTools.ttLib import TTFont, TTLibError
 from PIL import Image, ImageDraw, ImageFont
@@ -17,8 +16,13 @@ from .chance import Rng, pick
 
 CAP_HEIGHT = 30
 FONT_SUFFIXES = frozenset({".otf", ".ttc", ".ttf", ".woff"})
-# Detectron2 needs matplotlib, so these are always there.
-DEJAVU_FOLDER = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
+
+
+def dejavu_folder() -> Path:
+    """Fonts that are always there, since Detectron2 needs matplotlib."""
+    import matplotlib
+
+    return Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 
 
 class Glyph(NamedTuple):
@@ -89,7 +93,9 @@ class FontLibrary:
     def __init__(self, paths: Sequence[StrPath]) -> None:
         files = find_files(paths, FONT_SUFFIXES)
         if not files:
-            files = sorted(f for f in DEJAVU_FOLDER.glob("DejaVu*.ttf") if "Display" not in f.name)
+            files = sorted(
+                f for f in dejavu_folder().glob("DejaVu*.ttf") if "Display" not in f.name
+            )
         families = defaultdict(list)
         for file in files:
             families[file.parent].append(Font(file))

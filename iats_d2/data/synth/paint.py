@@ -68,7 +68,7 @@ def ink_mask(words: Sequence[Word], shape: Sequence[int], scale: float) -> np.nd
 
 
 def paint_sign(rng: Rng, picture: np.ndarray, words: Sequence[Word], scale: float) -> None:
-    """Paint in place. ``picture`` should be little larger than the words, as all of it is blended."""
+    """Paint in place. ``picture`` is all blended, so it should be little more than the sign."""
     shape, unit = picture.shape[:2], CAP_HEIGHT * scale
     ground = _paint_ground(rng, picture, words, unit)
     ink = ink_mask(words, shape, scale)

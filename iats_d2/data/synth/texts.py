@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from ...errors import InputError
 from ...files import StrPath, read_text
 from ..catalog import is_dataset, load_dataset
+from ..coco import words_of
 from .chance import Rng, pick, pick_weighted
 
 CASES: dict[Callable[[str], str], float] = {str.upper: 0.52, str.capitalize: 0.28, str: 0.2}
@@ -72,7 +73,7 @@ class Texts:
 
     def _read_words(self, source: str) -> list[str]:
         if is_dataset(source):
-            text = " ".join(a["text"] for r in load_dataset(source) for a in r["annotations"])
+            text = " ".join(a["text"] for r in load_dataset(source) for a in words_of(r))
         else:
             text = unicodedata.normalize("NFC", read_text(source))
         words = [w for w in text.split() if any(self.allows(case(w)) for case in CASES)]

@@ -1,11 +1,12 @@
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
+import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import BACKBONE_REGISTRY, Backbone
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from ..layers import conv_norm_relu
 
@@ -17,7 +18,9 @@ class FusedBackbone(Backbone):
     Args:
         in_features: the levels of ``bottom_up``, fine to coarse.
         channels: the top-down path's width at each level.
-        out_channels: the name and width of each output, such as ``{"detection": 32}``.
+        out_channels: the name and width of each output, such as ``{"detection": 32}``. The fused
+            levels above the finest are outputs too, under their own names.
+        deconvolution: upsample by a learnt filter, as VTI does, and not by repetition.
     """
 
     @configurable
@@ -28,6 +31,7 @@ class FusedBackbone(Backbone):
         in_features: Sequence[str],
         channels: Sequence[int],
         out_channels: Mapping[str, int],
+        deconvolution: bool = False,
     ) -> None:
         super().__init__()
         shapes = [bottom_up.output_shape()[name] for name in in_features]
@@ -37,9 +41,9 @@ class FusedBackbone(Backbone):
             conv_norm_relu(shape.channels, width, 1)
             for shape, width in zip(shapes, channels, strict=True)
         )
-        self.top_down = nn.ModuleList(
-            nn.Sequential(conv_norm_relu(coarse, coarse), conv_norm_relu(coarse, fine, 1))
-            for fine, coarse in zip(channels, channels[1:], strict=False)
+        self.smooth = nn.ModuleList(conv_norm_relu(width, width) for width in channels[1:])
+        self.upsample = nn.ModuleList(
+            _upsampling(coarse, fine, deconvolution) for fine, coarse in pairwise(channels)
         )
         self.tasks = nn.ModuleDict(
             {name: conv_norm_relu(channels[0], width) for name, width in out_channels.items()}
@@ -48,19 +52,23 @@ class FusedBackbone(Backbone):
         self._shapes = {
             name: ShapeSpec(channels=width, stride=shapes[0].stride)
             for name, width in out_channels.items()
+        } | {
+            name: ShapeSpec(channels=width, stride=shape.stride)
+            for name, width, shape in list(zip(in_features, channels, shapes, strict=True))[1:]
         }
 
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: ShapeSpec) -> dict[str, Any]:
         fusion = cfg.MODEL.FUSION
         out_channels = {"detection": fusion.DETECTION_CHANNELS}
-        if cfg.MODEL.IATS.READ and cfg.MODEL.READER.SOURCE == "features":
+        if fusion.RECOGNITION_CHANNELS:
             out_channels["recognition"] = fusion.RECOGNITION_CHANNELS
         return {
             "bottom_up": BACKBONE_REGISTRY.get(fusion.BOTTOM_UP)(cfg, input_shape),
             "in_features": fusion.IN_FEATURES,
             "channels": fusion.CHANNELS,
             "out_channels": out_channels,
+            "deconvolution": fusion.DECONVOLUTION,
         }
 
     @property
@@ -68,17 +76,24 @@ class FusedBackbone(Backbone):
         return self._coarsest_stride
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
-        levels = self.bottom_up(images)
-        *finer, fused = (
-            lateral(levels[name])
-            for name, lateral in zip(self.in_features, self.laterals, strict=True)
-        )
-        for level, step in zip(reversed(finer), reversed(self.top_down), strict=True):
-            fused = level + F.interpolate(step(fused), scale_factor=2.0)
-        return {name: task(fused) for name, task in self.tasks.items()}
+        levels = self.bottom_up(images.contiguous(memory_format=torch.channels_last))
+        names, outputs = self.in_features, {}
+        fused = self.laterals[-1](levels[names[-1]])
+        for index in reversed(range(len(names) - 1)):
+            outputs[names[index + 1]] = smoothed = self.smooth[index](fused)
+            fused = self.laterals[index](levels[names[index]]) + self.upsample[index](smoothed)
+        return outputs | {name: task(fused) for name, task in self.tasks.items()}
 
     def output_shape(self) -> dict[str, ShapeSpec]:
         return self._shapes
+
+
+def _upsampling(in_channels: int, out_channels: int, deconvolution: bool) -> nn.Sequential:
+    layers = conv_norm_relu(in_channels, out_channels, 1)
+    if deconvolution:
+        layers[0] = nn.ConvTranspose2d(in_channels, out_channels, 2, stride=2, bias=False)
+        return layers
+    return layers.append(nn.Upsample(scale_factor=2))
 
 
 @BACKBONE_REGISTRY.register()

@@ -64,7 +64,7 @@ class BoundaryRefinement(nn.Module):
         brm = cfg.MODEL.BRM
         return {
             "in_channels": in_channels,
-            "num_points": cfg.MODEL.IATS.NUM_POINTS,
+            "num_points": cfg.MODEL.TEXT.NUM_POINTS,
             "channels": brm.CHANNELS,
             "num_layers": brm.NUM_LAYERS,
             "iterations_train": brm.ITERATIONS_TRAIN,

@@ -82,7 +82,7 @@ class InitialBoundary(nn.Module):
         }
 
     def forward(self, features: FeatureMap) -> tuple[Tensor, FeatureMap]:
-        """The raw output (B, out_channels, H / stride, W / stride), and the priors that it gives."""
+        """The raw output (B, out_channels, H / stride, W / stride), and the priors from it."""
         x = features.tensor
         logits = self.predictor(torch.cat([x, self.layers(x)], dim=1)).float().contiguous()
         # Detached: the priors have targets of their own, which REM and BRM must not bend.

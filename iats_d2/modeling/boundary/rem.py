@@ -19,7 +19,7 @@ _SIDE_BONUS = 3.0
 
 
 def geometric_attributes(contours: Tensor) -> Tensor:
-    """Eq. 1-5: each point's angle cosine, and its distance and offset from the centroid (N, P, 4)."""
+    """Eq. 1-5: (N, P, 4), each angle's cosine, and the distance and offset from the centroid."""
     cosines = F.cosine_similarity(
         contours.roll(1, 1) - contours, contours.roll(-1, 1) - contours, dim=-1
     )
@@ -95,7 +95,7 @@ class ReadingOrderEstimation(nn.Module):
     def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
         return {
             "in_channels": in_channels,
-            "num_points": 2 * cfg.MODEL.IATS.NUM_POINTS,
+            "num_points": 2 * cfg.MODEL.TEXT.NUM_POINTS,
             "channels": cfg.MODEL.REM.CHANNELS,
             "loss_weights": cfg.MODEL.REM.LOSS_WEIGHTS,
         }

@@ -1,6 +1,6 @@
 from .reader import Reader
 from .recognizers import TEXT_RECOGNIZER_REGISTRY, AttentionRecognizer, CTCRecognizer, Recognizer
-from .samplers import DSM, TEXT_SAMPLER_REGISTRY, TPS
+from .samplers import DSM, TEXT_SAMPLER_REGISTRY, TPS, BezierAlign, MaskedROI, Sampler
 
 __all__ = [
     "DSM",
@@ -8,7 +8,10 @@ __all__ = [
     "TEXT_SAMPLER_REGISTRY",
     "TPS",
     "AttentionRecognizer",
+    "BezierAlign",
     "CTCRecognizer",
+    "MaskedROI",
     "Reader",
     "Recognizer",
+    "Sampler",
 ]

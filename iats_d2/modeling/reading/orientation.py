@@ -1,10 +1,11 @@
 """
-The check by reading: which of a boundary's eight views is the word's true order.
+Checks by reading: which of a boundary's eight views is the word's true order.
 
-Three things add up, all in nats: what the reader's pose output makes of each strip, how well each
-view reads, and which way the photo's other words stand.
+Each check gives every word's best reading and its runner-up, with the ``view`` in which they were
+read. Where no other view comes close, the runner-up is the best reading again.
 """
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -12,12 +13,11 @@ from detectron2.structures import Instances
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...structures import LAYOUTS, TextBoundaries
-from ...structures.views import BETWEEN, NUM_VIEWS, TRANSPOSED
+from ...structures import STACKED, TextBoundaries
+from ...structures.views import BETWEEN, HALF_TURN, NUM_VIEWS, TRANSPOSED
+from .pose import NEAR_SQUARE_ASPECT
 from .symmetry import same_looking_views
 
-# Words that are longer than this, in heights, cannot be a quarter turn off.
-NEAR_SQUARE_ASPECT = 2.0
 # The pose output favours view 0 by about this much, since most training strips are in order.
 _IN_ORDER_BIAS = 2.5
 # No one strip counts for more against a view.
@@ -32,20 +32,47 @@ _CHARACTER_BONUS, _MAX_BONUS_CHARACTERS = 0.7, 4
 # Views this close to the best are read too, and after reading are kept as the alternative.
 _READ_MARGIN, _ALTERNATIVE_MARGIN = 6.0, 4.0
 
-# Reads the words at some indices in some views; gives the fields of ``Reader.read_strips``.
+# VTI reads a word again, upside down, below this confidence.
+_RETRY_CONFIDENCE = 0.5
+
+# Reads the words at some indices in some views.
 ReadViews = Callable[[Tensor, Tensor], Instances]
 
 
-def choose_views(
+def trust_order(
+    boundaries: TextBoundaries, image_index: Tensor, read: ReadViews
+) -> tuple[Instances, Instances]:
+    words = torch.arange(len(boundaries), device=boundaries.device)
+    readings = read(words, torch.zeros_like(words))
+    return readings, readings
+
+
+def retry_upside_down(
+    boundaries: TextBoundaries, image_index: Tensor, read: ReadViews
+) -> tuple[Instances, Instances]:
+    """VTI's rule. A stacked word, whose letters stand upright, is turned if it would run up."""
+    first, _ = trust_order(boundaries, image_index, read)
+    stacked = first.layouts == STACKED
+    unsure = (first.log_likelihood < math.log(_RETRY_CONFIDENCE)) | (
+        first.transcripts.lengths() == 0
+    )
+    retried = torch.where(stacked, boundaries.angles() > 0, unsure).nonzero()[:, 0]
+    second = read(retried, torch.full_like(retried, HALF_TURN))
+    better = stacked[retried] | (_text_scores(second) > _text_scores(first[retried]))
+    rows = first.word.clone()
+    rows[retried[better]] = len(first) + better.nonzero()[:, 0]
+    best = Instances.cat([first, second])[rows]
+    return best, best
+
+
+def weigh_views(
     boundaries: TextBoundaries, image_index: Tensor, read: ReadViews
 ) -> tuple[Instances, Instances]:
     """
-    Each word's best reading and its runner-up, with the ``view`` in which they were read.
-
-    Where no other view comes close, the runner-up is the best reading again.
+    Adds up three things, all in nats: what the pose head makes of each strip, how well each view
+    reads, and which way the photo's other words stand.
     """
-    words = torch.arange(len(boundaries), device=boundaries.device)
-    readings = read(words, torch.zeros_like(words))
+    readings, _ = trust_order(boundaries, image_index, read)
     first_evidence = _evidence(readings)
     priors = _priors(boundaries, image_index, readings, first_evidence)
     plausibility = first_evidence + priors
@@ -66,6 +93,9 @@ def choose_views(
     close = top_scores[:, 0] - top_scores[:, 1] < _ALTERNATIVE_MARGIN
     best, second = rows.gather(1, top_views).unbind(1)
     return readings[best], readings[torch.where(close, second, best)]
+
+
+ORDER_CHECKS = {"none": trust_order, "retry": retry_upside_down, "trained": weigh_views}
 
 
 def _evidence(readings: Instances) -> Tensor:
@@ -94,7 +124,7 @@ def _priors(
     count, device = len(boundaries), boundaries.device
     views = torch.arange(NUM_VIEWS, device=device).repeat(count)
     viewed = TextBoundaries(boundaries.tensor.repeat_interleave(NUM_VIEWS, 0)).viewed(views)
-    stacked = (first.layouts == LAYOUTS.index("stacked")).repeat_interleave(NUM_VIEWS)
+    stacked = (first.layouts == STACKED).repeat_interleave(NUM_VIEWS)
     ups = viewed.letter_axes(stacked)[1]
     stances = torch.cat([ups, 1 - 2 * viewed.mirrored()[:, None]], dim=1).view(count, NUM_VIEWS, 3)
     possible = torch.ones_like(evidence, dtype=torch.bool)

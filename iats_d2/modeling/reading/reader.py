@@ -4,21 +4,35 @@ from typing import Any
 
 import torch
 from detectron2.config import CfgNode, configurable
+from detectron2.layers import ShapeSpec
 from detectron2.structures import Instances
 from detectron2.utils.events import get_event_storage
 from torch import Tensor, nn
 from torch.nn import functional as F
 from typing_extensions import Self
 
-from ...structures import LAYOUTS, Charset, FeatureMap, TextBoundaries, Transcripts
+from ...errors import InputError
+from ...structures import STACKED, Charset, FeatureMap, TextBoundaries, Transcripts
 from ...structures.strips import strip_widths
-from ...structures.views import BETWEEN, NUM_VIEWS, TRANSPOSED
 from ..layers import idle_loss
-from .orientation import NEAR_SQUARE_ASPECT, choose_views
+from ..words import (
+    Inputs,
+    Sizes,
+    gather_words,
+    legibility,
+    output_sizes,
+    photo_pyramid,
+    rescale_words,
+    split_words,
+)
+from .characters import CharacterDetector, boxes_on_strips
+from .orientation import ORDER_CHECKS
+from .pose import PoseHead, training_views
 from .recognizers import TEXT_RECOGNIZER_REGISTRY, Recognizer
-from .samplers import TEXT_SAMPLER_REGISTRY
-from .symmetry import same_looking_views
+from .samplers import TEXT_SAMPLER_REGISTRY, Sampler
+from .stored import load_stored_reader, with_stored_reader
 
+PIXELS = "pixels"
 # A boundary whose corners are further off, in text heights, may have lost a letter.
 _MAX_CORNER_ERROR = 0.4
 
@@ -27,53 +41,89 @@ class Reader(nn.Module):
     """
     Reads the words inside boundaries, whichever detector or person drew them.
 
-    Besides its text, each strip gets a layout, and a guess at the view that would put it in order.
+    The arguments are those of ``MODEL.READER`` in the config, where each is explained.
+
+    Args:
+        in_feature, stride: the backbone's map that strips are sampled from, or "pixels" and 1.
     """
 
     @configurable
     def __init__(
         self,
         *,
-        sampler: nn.Module,
+        sampler: Sampler,
         recognizer: Recognizer,
         charset: str,
         height: int,
         widths: Sequence[int],
-        reads_pixels: bool,
+        in_feature: str = PIXELS,
+        stride: int = 1,
+        order_check: str = "none",
+        detect_characters: bool = False,
         jitter: float = 0.0,
-        check_order: bool = False,
         wrong_order_share: float = 0.0,
         freeze_norm: bool = False,
+        loss_weight: float = 1.0,
+        weights: str = "",
     ) -> None:
         super().__init__()
+        if order_check not in ORDER_CHECKS:
+            raise InputError(
+                f"MODEL.READER.ORDER_CHECK must be one of {list(ORDER_CHECKS)}, not {order_check!r}"
+            )
         self.sampler = sampler
         self.recognizer = recognizer
         self.charset = Charset(charset)
+        self.pose = PoseHead(recognizer.hidden_size)
+        self.characters = None
+        if detect_characters:
+            self.characters = CharacterDetector(recognizer.hidden_size, self.charset.num_classes)
         self.height = height
         self.widths = widths
-        self.reads_pixels = reads_pixels
+        self.in_feature = in_feature
+        self.stride = stride
+        self.order_check = order_check
         self.jitter = jitter
-        self.check_order = check_order
-        self.wrong_order_share = wrong_order_share if check_order else 0.0
+        self.wrong_order_share = wrong_order_share
         self.freeze_norm = freeze_norm
-        self.pose_features = nn.Sequential(nn.Linear(recognizer.hidden_size, 64), nn.ReLU())
-        self.pose_predictor = nn.Linear(2 * 64, NUM_VIEWS + len(LAYOUTS))
+        self.loss_weight = loss_weight
+        if weights:
+            load_stored_reader(self, charset, weights)
 
     @classmethod
-    def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
+    def from_config(cls, cfg: CfgNode, input_shape: dict[str, ShapeSpec]) -> dict[str, Any]:
+        cfg = with_stored_reader(cfg)
         reader = cfg.MODEL.READER
+        shapes = {PIXELS: ShapeSpec(channels=3, stride=1), **input_shape}
+        if reader.SOURCE not in shapes:
+            raise InputError(
+                f"MODEL.READER.SOURCE must be one of {list(shapes)}, not {reader.SOURCE!r}"
+            )
+        shape = shapes[reader.SOURCE]
         return {
-            "sampler": TEXT_SAMPLER_REGISTRY.get(reader.SAMPLER)(cfg, in_channels),
-            "recognizer": TEXT_RECOGNIZER_REGISTRY.get(reader.RECOGNIZER)(cfg, in_channels),
+            "sampler": TEXT_SAMPLER_REGISTRY.get(reader.SAMPLER)(cfg, shape.channels),
+            "recognizer": TEXT_RECOGNIZER_REGISTRY.get(reader.RECOGNIZER)(cfg, shape.channels),
             "charset": reader.CHARSET,
             "height": reader.HEIGHT,
             "widths": reader.WIDTHS,
-            "reads_pixels": reader.SOURCE == "pixels",
+            "in_feature": reader.SOURCE,
+            "stride": shape.stride,
+            "order_check": reader.ORDER_CHECK,
+            "detect_characters": reader.DETECT_CHARACTERS,
             "jitter": reader.JITTER,
-            "check_order": reader.CHECK_ORDER,
             "wrong_order_share": reader.WRONG_ORDER_SHARE,
             "freeze_norm": reader.FREEZE_NORM,
+            "loss_weight": reader.LOSS_WEIGHT,
+            "weights": reader.WEIGHTS,
         }
+
+    @property
+    def reads_pixels(self) -> bool:
+        return self.in_feature == PIXELS
+
+    @property
+    def device(self) -> torch.device:
+        return self.pose.predictor.weight.device
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -81,10 +131,20 @@ class Reader(nn.Module):
             self.recognizer.convs.eval()
         return self
 
-    def forward(self, source: FeatureMap, words: Instances) -> Instances:
+    def source(self, batched_inputs: Inputs, features: dict[str, Tensor]) -> FeatureMap:
+        """What this reader samples, from a batch's inputs and its backbone's ``features``."""
+        if self.reads_pixels:
+            return photo_pyramid(batched_inputs, self.device)
+        sizes = [each["image"].shape[1:] for each in batched_inputs]
+        return FeatureMap(features[self.in_feature], sizes, self.stride)
+
+    def forward(
+        self, source: FeatureMap, words: Instances, sizes: Sizes, chosen: Tensor | None = None
+    ) -> Instances:
         """
         Args:
-            words: with ``pred_boundaries`` on ``source``, and ``image_index``.
+            words: with ``image_index``, and ``pred_boundaries`` on images of ``sizes``.
+            chosen: (N,), which of them to read. All by default.
 
         Returns:
             ``words`` with ``pred_boundaries`` in the order that was read, ``pred_transcripts``,
@@ -92,50 +152,36 @@ class Reader(nn.Module):
             boundary are in ``pred_alternatives`` and ``pred_alternative_boundaries``; elsewhere
             that text is empty.
         """
-        boundaries = words.pred_boundaries
-        read = partial(self.read_strips, source, words.image_index, boundaries)
-        if self.check_order and len(words):
-            best, second = choose_views(boundaries, words.image_index, read)
-        else:
-            everyone = torch.arange(len(words), device=boundaries.device)
-            best = second = read(everyone, torch.zeros_like(everyone))
-        words = Instances(words.image_size, **words.get_fields())
-        words.pred_boundaries = boundaries.viewed(best.view)
-        words.pred_transcripts = best.transcripts
-        words.pred_layouts = best.layouts
-        words.text_scores = best.log_likelihood.exp().clamp(max=1)
-        differs = second.view != best.view
-        words.pred_alternatives = Transcripts(second.transcripts.tensor * differs[:, None])
-        words.pred_alternative_boundaries = boundaries.viewed(second.view)
-        return words
+        rows = torch.arange(len(words), device=self.device)
+        rows = rows if chosen is None else rows[chosen]
+        on_source = rescale_words(words, sizes, source.image_sizes)[rows]
+        read = partial(self._read_views, source, on_source)
+        check = ORDER_CHECKS[self.order_check if len(rows) else "none"]
+        best, second = check(on_source.pred_boundaries, on_source.image_index, read)
 
-    def read_strips(
-        self,
-        source: FeatureMap,
-        image_index: Tensor,
-        boundaries: TextBoundaries,
-        word: Tensor,
-        view: Tensor,
-    ) -> Instances:
-        """Read the boundaries at the indices ``word`` (R,), each in its ``view`` (R,)."""
-        viewed = boundaries[word].viewed(view)
-        log_likelihood = viewed.tensor.new_empty(len(word))
-        poses = viewed.tensor.new_empty(len(word), self.pose_predictor.out_features)
-        classes = word.new_zeros(len(word), 1)
-        for rows, sequences in self._encode(source, image_index[word], viewed, viewed.aspects()):
-            decoded, log_likelihood[rows] = self.recognizer.decode(sequences)
-            poses[rows] = self._poses(sequences)
-            classes = F.pad(classes, (0, max(decoded.shape[1] - classes.shape[1], 0)))
-            classes[rows, : decoded.shape[1]] = decoded
-        return Instances(
-            (0, 0),
-            word=word,
-            view=view,
-            transcripts=self.charset.decode(classes),
-            log_likelihood=log_likelihood,
-            view_logits=poses[:, :NUM_VIEWS],
-            layouts=poses[:, NUM_VIEWS:].argmax(1),
-        )
+        def spread(values: Tensor) -> Tensor:
+            return values.new_zeros(len(words), *values.shape[1:]).index_copy_(0, rows, values)
+
+        differs = (second.view != best.view)[:, None]
+        fields = {
+            "pred_boundaries": words.pred_boundaries.viewed(spread(best.view)),
+            "pred_transcripts": Transcripts(spread(best.transcripts.tensor)),
+            "pred_layouts": spread(best.layouts),
+            "text_scores": spread(best.log_likelihood.exp().clamp(max=1)),
+            "pred_alternatives": Transcripts(spread(second.transcripts.tensor * differs)),
+            "pred_alternative_boundaries": words.pred_boundaries.viewed(spread(second.view)),
+        }
+        return Instances(words.image_size, **words.get_fields() | fields)
+
+    def read_given(self, batched_inputs: Inputs, features: dict[str, Tensor]) -> list[Instances]:
+        """Read all of each input's own ``boundaries``, which lie on the original photo."""
+        sizes = output_sizes(batched_inputs)
+        given = [Instances((0, 0), pred_boundaries=each["boundaries"]) for each in batched_inputs]
+        words = gather_words(given).to(self.device)
+        words.scores = torch.ones(len(words), device=self.device)
+        words = self(self.source(batched_inputs, features), words, sizes)
+        words.scores = legibility(words)
+        return split_words(words, sizes)
 
     def losses(
         self, source: FeatureMap, words: Instances, found: TextBoundaries | None = None
@@ -146,57 +192,88 @@ class Reader(nn.Module):
             found: a detector's boundary for each word. It is read in place of the jittered true
                 one where it is close enough to hold the same letters.
         """
-        if len(words) == 0:
-            return {"loss_text": idle_loss(self), "loss_pose": idle_loss(self)}
         truth = words.gt_boundaries
         boundaries = truth.jittered(self.jitter)
         if found is not None:
             errors = (found.corners() - truth.corners()).norm(dim=-1).amax(1)
             close = (errors < _MAX_CORNER_ERROR * truth.heights())[:, None, None]
             boundaries = TextBoundaries(torch.where(close, found.tensor, boundaries.tensor))
-        views = self._training_views(truth)
+        views = training_views(truth, self.wrong_order_share)
         classes = self.charset.encode(words.gt_transcripts)
         labelled = (classes[:, 0] != 0) & (views == 0)
         trained = labelled & (classes != Charset.UNKNOWN).all(1)
 
-        text_loss = idle_loss(self.recognizer)
-        poses = truth.tensor.new_empty(len(words), self.pose_predictor.out_features)
+        text_loss = pose_loss = character_loss = idle_loss(self)
         # The true aspect picks the width, so that a loader can fill a batch with one width.
         strips = self._encode(source, words.image_index, boundaries.viewed(views), truth.aspects())
-        for rows, sequences in strips:
-            poses[rows] = self._poses(sequences)
+        for rows, size, sequences in strips:
+            pose_loss = pose_loss + self.pose.losses(sequences, words[rows], views[rows]).sum()
             trained[rows] &= self.recognizer.fits(sequences, classes[rows])
-            if (kept := trained[rows]).any():
-                text_loss = (
-                    text_loss + self.recognizer.losses(sequences[kept], classes[rows][kept]).sum()
-                )
+            if not (kept := trained[rows]).any():
+                continue
+            rows, sequences = rows[kept], sequences[kept]
+            text_loss = text_loss + self.recognizer.losses(sequences, classes[rows]).sum()
+            if self.characters is not None and words.has("gt_character_boxes"):
+                boxes = words.gt_character_boxes[rows]
+                if (boxed := (words.gt_layouts[rows] == STACKED) & boxes.present()).any():
+                    grid = self.sampler.grid(boundaries[rows[boxed]], size)
+                    on_strips = boxes_on_strips(grid, boxes.tensor[boxed])
+                    labels = classes[rows[boxed], : on_strips.shape[1]]
+                    loss = self.characters.loss(
+                        sequences[boxed], size, on_strips[:, : labels.shape[1]], labels
+                    )
+                    character_loss = character_loss + loss * boxed.sum()
         get_event_storage().put_scalar("reader/unwritable_labels", (labelled & ~trained).sum())
 
-        symmetric = same_looking_views(words.gt_transcripts).any(1)
-        corrections = BETWEEN.to(views.device)[views, 0]
-        view_losses = F.cross_entropy(poses[:, :NUM_VIEWS], corrections, reduction="none")
-        layout_losses = F.cross_entropy(poses[:, NUM_VIEWS:], words.gt_layouts, reduction="none")
-        return {
+        losses = {
             "loss_text": text_loss / (classes[trained] != 0).sum().clamp(min=1),
-            "loss_pose": (view_losses * ~symmetric + layout_losses).mean() / 2,
+            "loss_pose": pose_loss / max(len(words), 1),
         }
+        if self.characters is not None:
+            stacked = (trained & (words.gt_layouts == STACKED)).sum()
+            losses["loss_characters"] = character_loss / stacked.clamp(min=1)
+        return {name: loss * self.loss_weight for name, loss in losses.items()}
 
-    def _training_views(self, truth: TextBoundaries) -> Tensor:
-        choices = torch.where(truth.aspects() < NEAR_SQUARE_ASPECT, NUM_VIEWS, TRANSPOSED)
-        wrong, which = torch.rand(2, len(truth), device=truth.device)
-        return (1 + which * (choices - 1)).long() * (wrong < self.wrong_order_share)
+    def _read_views(
+        self, source: FeatureMap, words: Instances, word: Tensor, view: Tensor
+    ) -> Instances:
+        """Read the words at the indices ``word`` (R,), each in its ``view`` (R,)."""
+        viewed = words.pred_boundaries[word].viewed(view)
+        log_likelihood = viewed.tensor.new_empty(len(word))
+        view_logits = viewed.tensor.new_empty(len(word), self.pose.num_views)
+        layouts = torch.empty_like(word)
+        classes = word.new_zeros(len(word), 1)
+
+        def write(rows: Tensor, decoded: Tensor, likelihood: Tensor) -> Tensor:
+            log_likelihood[rows] = likelihood
+            width = max(decoded.shape[1], classes.shape[1])
+            old, new = (F.pad(each, (0, width - each.shape[1])) for each in (classes, decoded))
+            return old.index_copy(0, rows, new)
+
+        for rows, size, sequences in self._encode(
+            source, words.image_index[word], viewed, viewed.aspects()
+        ):
+            view_logits[rows], layout_logits = self.pose(sequences)
+            layouts[rows] = layout_logits.argmax(1)
+            classes = write(rows, *self.recognizer.decode(sequences))
+            if self.characters is not None and (stacked := layouts[rows] == STACKED).any():
+                classes = write(rows[stacked], *self.characters(sequences[stacked], size))
+        return Instances(
+            (0, 0),
+            word=word,
+            view=view,
+            transcripts=self.charset.decode(classes),
+            log_likelihood=log_likelihood,
+            view_logits=view_logits,
+            layouts=layouts,
+        )
 
     def _encode(
         self, source: FeatureMap, image_index: Tensor, boundaries: TextBoundaries, aspects: Tensor
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """For each strip width in use, its words' indices and their sequences."""
+    ) -> Iterator[tuple[Tensor, tuple[int, int], Tensor]]:
+        """For each strip size in use: its words' indices, that size, and their sequences."""
         widths = strip_widths(aspects, self.height, self.widths)
         for width in widths.unique().tolist():
-            rows = (widths == width).nonzero()[:, 0]
-            strips = self.sampler(source, image_index[rows], boundaries[rows], (self.height, width))
-            yield rows, self.recognizer(strips)
-
-    def _poses(self, sequences: Tensor) -> Tensor:
-        """Logits (N, 8 + 2) of the correcting view and of the layout."""
-        features = self.pose_features(sequences)
-        return self.pose_predictor(torch.cat([features.mean(1), features.amax(1)], dim=1)).float()
+            rows, size = (widths == width).nonzero()[:, 0], (self.height, width)
+            strips = self.sampler(source, image_index[rows], boundaries[rows], size)
+            yield rows, size, self.recognizer(strips)

@@ -1,5 +1,6 @@
 """Samplers straighten the inside of each boundary into a strip."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import torch
@@ -9,12 +10,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...structures import FeatureMap, TextBoundaries
+from ...structures.polylines import contains
 from ...structures.strips import spline_grid
 from ..layers import zero_initialized
 
 TEXT_SAMPLER_REGISTRY = Registry("TEXT_SAMPLER")
 TEXT_SAMPLER_REGISTRY.__doc__ = """
-Modules built as ``cls(cfg, in_channels)``, with the ``forward`` of :class:`TPS`.
+Subclasses of :class:`Sampler`, built as ``cls(cfg, in_channels)``.
 """
 
 
@@ -25,9 +27,8 @@ def standardize(strips: Tensor) -> Tensor:
     return centred * (centred.square().mean((1, 2, 3), keepdim=True) + 1).rsqrt()
 
 
-@TEXT_SAMPLER_REGISTRY.register()
-class TPS(nn.Module):
-    """Samples along a thin-plate spline, with ``margin`` (rows, columns) of context."""
+class Sampler(nn.Module, ABC):
+    """Samples on a grid that covers the boundary and ``margin`` (rows, columns) of context."""
 
     @configurable
     def __init__(self, *, margin: tuple[int, int]) -> None:
@@ -46,7 +47,67 @@ class TPS(nn.Module):
         size: tuple[int, int],
     ) -> Tensor:
         """Strips (N, C, *size) from the images ``image_index`` (N,) of ``source``."""
-        return source.sample(image_index, spline_grid(boundaries, size, self.margin))
+        return source.sample(image_index, self.grid(boundaries, size))
+
+    @abstractmethod
+    def grid(self, boundaries: TextBoundaries, size: tuple[int, int]) -> Tensor:
+        """The image's point (N, *size, 2) under each cell of each strip."""
+
+    def _shares(self, size: tuple[int, int], device: torch.device) -> tuple[Tensor, Tensor]:
+        """How far down (h, 1, 1) and along (w, 1) the boundary each cell lies, from 0 to 1."""
+        down, along = (
+            (torch.arange(extent, device=device) + 0.5 - margin) / (extent - 2 * margin)
+            for extent, margin in zip(size, self.margin, strict=True)
+        )
+        return down[:, None, None], along[:, None]
+
+
+@TEXT_SAMPLER_REGISTRY.register()
+class MaskedROI(Sampler):
+    """The word's upright bounding box, blank outside its boundary. It straightens nothing."""
+
+    def grid(self, boundaries: TextBoundaries, size: tuple[int, int]) -> Tensor:
+        down, along = self._shares(size, boundaries.device)
+        low, high = boundaries.boxes().tensor[:, None, None].split(2, dim=-1)
+        return low + (high - low) * torch.cat(torch.broadcast_tensors(along, down), dim=-1)
+
+    def forward(
+        self,
+        source: FeatureMap,
+        image_index: Tensor,
+        boundaries: TextBoundaries,
+        size: tuple[int, int],
+    ) -> Tensor:
+        grid = self.grid(boundaries, size)
+        strips = source.sample(image_index, grid)
+        inside = contains(boundaries.tensor, grid.flatten(1, 2)).view(-1, 1, *size)
+        # Blank is the word's own mean, which standardising makes 0, for pixels as for features.
+        mean = (strips * inside).sum((2, 3), True) / inside.sum((2, 3), True).clamp(min=1)
+        return torch.where(inside, strips, mean)
+
+
+@TEXT_SAMPLER_REGISTRY.register()
+class BezierAlign(Sampler):
+    """Between the two cubic Bezier curves that best fit the top and the bottom."""
+
+    def grid(self, boundaries: TextBoundaries, size: tuple[int, int]) -> Tensor:
+        down, along = self._shares(size, boundaries.device)
+        steps = torch.linspace(0, 1, boundaries.num_points // 2, device=boundaries.device)[:, None]
+        degree = min(3, len(steps) - 1)
+        powers = torch.arange(degree + 1, device=steps.device)
+        with torch.autocast(steps.device.type, enabled=False):
+            # Bernstein's basis but for its constants, which the least-squares fit absorbs.
+            fitted, wanted = (t**powers * (1 - t) ** (degree - powers) for t in (steps, along))
+            top, bottom = (wanted @ fitted.pinverse() @ side for side in boundaries.sides())
+        return top[:, None].lerp(bottom[:, None], down)
+
+
+@TEXT_SAMPLER_REGISTRY.register()
+class TPS(Sampler):
+    """Along the thin-plate spline through the boundary's points."""
+
+    def grid(self, boundaries: TextBoundaries, size: tuple[int, int]) -> Tensor:
+        return spline_grid(boundaries, size, self.margin)
 
 
 @TEXT_SAMPLER_REGISTRY.register()
@@ -102,7 +163,7 @@ class DSM(TPS):
         boundaries: TextBoundaries,
         size: tuple[int, int],
     ) -> Tensor:
-        grid = spline_grid(boundaries, size, self.margin)
+        grid = self.grid(boundaries, size)
         coarse = F.avg_pool2d(grid.permute(0, 3, 1, 2), self.stride).permute(0, 2, 3, 1)
         offsets = self.offset_head(standardize(source.sample(image_index, coarse)))
         offsets = self.scale * offsets.float().tanh().permute(0, 2, 3, 1)

@@ -1,0 +1,89 @@
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode, configurable
+from torch import Tensor, nn
+
+from ...structures import FeatureMap, TextBoundaries
+from ..layers import idle_loss
+from .brm import BoundaryRefinement
+from .corners import nearest_corners, order_contours, upright_corners
+from .rem import ReadingOrderEstimation
+from .training_contours import slip_corners
+
+
+class ContourRefiner(nn.Module):
+    """
+    REM and BRM in turn: from rough contours (N, 2K, 2), IBM's or a mask's, to boundaries.
+
+    Both read ``maps``, side by side, in the images ``image_index`` (N,).
+    """
+
+    @configurable
+    def __init__(
+        self, *, rem: ReadingOrderEstimation | None, brm: BoundaryRefinement, num_points: int
+    ) -> None:
+        super().__init__()
+        self.rem = rem
+        self.brm = brm
+        self.num_points = num_points
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
+        return {
+            "rem": ReadingOrderEstimation(cfg, in_channels) if cfg.MODEL.REM.ENABLED else None,
+            "brm": BoundaryRefinement(cfg, in_channels),
+            "num_points": cfg.MODEL.TEXT.NUM_POINTS,
+        }
+
+    @property
+    def contour_points(self) -> int:
+        return 2 * self.num_points
+
+    def forward(
+        self, maps: Sequence[FeatureMap], image_index: Tensor, contours: Tensor
+    ) -> TextBoundaries:
+        if len(contours) == 0:
+            return TextBoundaries(contours[:, : self.num_points])
+        features_at = partial(_features_at, maps, image_index)
+        if self.rem is None:
+            corners = upright_corners(contours)
+        else:
+            corners = self.rem.corners(self.rem(contours, _less_centroid(features_at, contours)))
+        return self.brm(order_contours(contours, corners, self.num_points), features_at)[-1]
+
+    def losses(
+        self,
+        maps: Sequence[FeatureMap],
+        image_index: Tensor,
+        contours: Tensor,
+        truth: TextBoundaries,
+    ) -> tuple[dict[str, Tensor], TextBoundaries]:
+        """REM's and BRM's losses, and each contour's refined boundary in its true order."""
+        losses = {f"loss_{name}": idle_loss(module) for name, module in self.named_children()}
+        if len(truth) == 0:
+            return losses, truth
+        corners = nearest_corners(contours, truth.corners())
+        features_at = partial(_features_at, maps, image_index)
+        if self.rem is not None:
+            logits = self.rem(contours, _less_centroid(features_at, contours))
+            losses["loss_rem"] = self.rem.loss(logits, corners)
+        initial = order_contours(contours, slip_corners(contours, corners), self.num_points)
+        states = self.brm(initial, features_at)
+        if len(states) > 1:
+            losses["loss_brm"] = self.brm.loss(states[1:], truth)
+        return losses, TextBoundaries(states[-1].tensor.detach())
+
+
+def _features_at(maps: Sequence[FeatureMap], image_index: Tensor, points: Tensor) -> Tensor:
+    """Eq. 8: the detection features and priors (N, P, C) at points (N, P, 2)."""
+    values = torch.cat([each.sample(image_index, points[:, None]) for each in maps], dim=1)
+    return values[:, :, 0].transpose(1, 2)
+
+
+def _less_centroid(features_at: partial[Tensor], contours: Tensor) -> Tensor:
+    """Eq. 9."""
+    features = features_at(torch.cat([contours, contours.mean(1, keepdim=True)], dim=1))
+    return features[:, :-1] - features[:, -1:]

@@ -1,0 +1,61 @@
+"""Starting a reader from the one in a model file."""
+
+from detectron2.config import CfgNode, get_cfg
+from torch import Tensor, nn
+
+from ...config import add_iats_config
+from ...errors import InputError
+from ...files import StrPath
+from ...model_file import ModelFile
+
+# A reader's tensors that have a row for each class.
+_PER_CLASS = ("classifier.weight", "classifier.bias", "recognizer.embedding.weight")
+# These hold no weights that the rest of a reader depends on.
+_OPTIONAL_PARTS = ("sampler.", "characters.")
+
+
+def with_stored_reader(cfg: CfgNode) -> CfgNode:
+    """``cfg``, with the settings of ``MODEL.READER.WEIGHTS`` where it has only the defaults."""
+    if not cfg.MODEL.READER.WEIGHTS:
+        return cfg
+    defaults = get_cfg()
+    add_iats_config(defaults)
+    model_file = ModelFile.read(cfg.MODEL.READER.WEIGHTS)
+    stored = CfgNode(model_file.config).MODEL
+    stored.READER.CHARSET = model_file.charset
+    del stored.READER["SAMPLER"]  # Any sampler suits any weights.
+    cfg = cfg.clone()
+    for group in ("READER", "DSM"):
+        for key, value in stored[group].items():
+            if cfg.MODEL[group][key] == defaults.MODEL[group][key]:
+                cfg.MODEL[group][key] = value
+    return cfg
+
+
+def load_stored_reader(reader: nn.Module, charset: str, path: StrPath) -> None:
+    model_file = ModelFile.read(path)
+    state = reader.state_dict()
+    tensors = {name.partition("reader.")[2]: tensor for name, tensor in model_file.tensors.items()}
+    tensors = match_classes(tensors, model_file.charset, state, charset)
+    fitting = {n: t for n, t in tensors.items() if n in state and t.shape == state[n].shape}
+    if any(not name.startswith(_OPTIONAL_PARTS) for name in state.keys() - fitting.keys()):
+        raise InputError(f"{path}: holds no reader like the one in MODEL.READER")
+    reader.load_state_dict(fitting, strict=False)
+
+
+def match_classes(
+    tensors: dict[str, Tensor], stored_charset: str, state: dict[str, Tensor], charset: str
+) -> dict[str, Tensor]:
+    """``tensors`` with their classes in ``charset``'s order; new ones keep their ``state``."""
+    shared = [character for character in charset if character in stored_charset]
+    new, old = ([0, *(each.index(c) + 1 for c in shared)] for each in (charset, stored_charset))
+    matched = dict(tensors)
+    for name, tensor in tensors.items():
+        if (
+            name.endswith(_PER_CLASS)
+            and name in state
+            and tensor.shape[1:] == state[name].shape[1:]
+        ):
+            matched[name] = state[name].cpu().clone()
+            matched[name][new] = tensor[old].to(state[name].dtype)
+    return matched

@@ -1,0 +1,4 @@
+from .heads import VTIROIHeads
+from .rpn import TextRPN
+
+__all__ = ["TextRPN", "VTIROIHeads"]

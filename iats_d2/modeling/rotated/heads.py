@@ -1,0 +1,165 @@
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode, configurable
+from detectron2.layers import ShapeSpec
+from detectron2.modeling import ROI_HEADS_REGISTRY, ROIHeads
+from detectron2.modeling.sampling import subsample_labels
+from detectron2.structures import Instances
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...errors import InputError
+from ...ops import inclined_nms, rotated_iou
+from ...structures import STACKED, TextBoundaries
+from ...structures.transcripts import VERTICAL_KINDS
+from ..rcnn import TextImageList, require_text_rcnn
+from ..reading import Reader
+from ..words import gather_words, keep_legible, split_words, training_words
+from .box_head import RotatedBoxHead
+
+# True boxes are shaken by this much, in their own sizes and radians, into more proposals.
+_SHAKES, _SHAKE_SPREAD = 6, (0.07, 0.12, 0.12, 0.15, 0.04)
+
+
+@ROI_HEADS_REGISTRY.register()
+class VTIROIHeads(ROIHeads):
+    """
+    VTI after its proposals: rotated box refinement, inclined NMS, and the reader.
+
+    Words have the fields of ``IATS``'s, and ``pred_vertical``, an index into ``VERTICAL_KINDS``.
+
+    Args:
+        refinements: how often the box head is applied in inference.
+        nms: the IoU at which any box is dropped, that for an aligned one, and the angle of that.
+    """
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        in_feature: str,
+        box_head: RotatedBoxHead,
+        reader: Reader,
+        num_points: int,
+        refinements: int,
+        nms: Sequence[float],
+        score_threshold: float,
+        max_train_words: int,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.in_feature = in_feature
+        self.box_head = box_head
+        self.reader = reader
+        self.num_points = num_points
+        self.refinements = refinements
+        self.nms = nms
+        self.score_threshold = score_threshold
+        self.max_train_words = max_train_words
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, input_shape: dict[str, ShapeSpec]) -> dict[str, Any]:
+        model = cfg.MODEL
+        require_text_rcnn(cfg)
+        if model.PROPOSAL_GENERATOR.NAME not in ("TextRPN", "RRPN"):
+            raise InputError(
+                "VTIROIHeads needs rotated boxes: set MODEL.PROPOSAL_GENERATOR.NAME to TextRPN"
+            )
+        if len(model.ROI_HEADS.IN_FEATURES) != 1 or model.MASK_ON or model.KEYPOINT_ON:
+            raise InputError(
+                "VTIROIHeads needs one level in MODEL.ROI_HEADS.IN_FEATURES, and MODEL.MASK_ON and "
+                "MODEL.KEYPOINT_ON off; TextROIHeads has no such limits"
+            )
+        (in_feature,) = model.ROI_HEADS.IN_FEATURES
+        return super().from_config(cfg) | {
+            "in_feature": in_feature,
+            "box_head": RotatedBoxHead(cfg, input_shape[in_feature]),
+            "reader": Reader(cfg, input_shape),
+            "num_points": model.TEXT.NUM_POINTS,
+            "refinements": model.VTI.REFINEMENTS,
+            "nms": (
+                model.ROI_HEADS.NMS_THRESH_TEST,
+                model.VTI.ALIGNED_NMS_THRESH,
+                model.VTI.MAX_ANGLE,
+            ),
+            "score_threshold": model.TEXT.SCORE_THRESH_TEST,
+            "max_train_words": model.TEXT.MAX_TRAIN_WORDS,
+        }
+
+    def forward(
+        self,
+        images: TextImageList,
+        features: dict[str, Tensor],
+        proposals: list[Instances],
+        targets: list[Instances] | None = None,
+    ) -> tuple[list[Instances], dict[str, Tensor]]:
+        source = self.reader.source(images.inputs, features)
+        if self.training:
+            assert targets is not None
+            losses = self._box_losses(features[self.in_feature], proposals, targets)
+            words = training_words(targets, self.max_train_words)
+            return proposals, losses | self.reader.losses(source, words)
+        words = self._detect(features[self.in_feature], proposals)
+        words = keep_legible(self.reader(source, words, images.image_sizes), self.score_threshold)
+        words.pred_vertical = vertical_kinds(words.pred_boundaries, words.pred_layouts)
+        return split_words(words, images.image_sizes), {}
+
+    def _detect(self, features: Tensor, proposals: list[Instances]) -> Instances:
+        words = gather_words(proposals)
+        boxes, image_index = words.proposal_boxes.tensor, words.image_index
+        for _ in range(max(self.refinements, 1)):
+            logits, deltas = self.box_head(features, image_index, boxes)
+            scores = logits.sigmoid()
+            boxes = self.box_head.transform.apply_deltas(deltas, boxes)
+        kept = []
+        for index in range(len(proposals)):
+            own = ((image_index == index) & (scores > self.score_threshold)).nonzero()[:, 0]
+            kept.append(own[inclined_nms(boxes[own], scores[own], *self.nms)])
+        boundaries = TextBoundaries.from_rotated_boxes(boxes, self.num_points)
+        found = Instances(
+            (0, 0), pred_boundaries=boundaries, scores=scores, image_index=image_index
+        )
+        return found[torch.cat(kept)]
+
+    def _box_losses(
+        self, features: Tensor, proposals: list[Instances], targets: list[Instances]
+    ) -> dict[str, Tensor]:
+        sampled = gather_words(
+            [self._sample(*each) for each in zip(proposals, targets, strict=True)]
+        )
+        logits, deltas = self.box_head(features, sampled.image_index, sampled.boxes)
+        positive = sampled.labels == 1
+        wanted = self.box_head.transform.get_deltas(
+            sampled.boxes[positive], sampled.truths[positive]
+        )
+        return {
+            "loss_cls": F.binary_cross_entropy_with_logits(logits, positive.float()),
+            "loss_box_reg": (deltas[positive] - wanted).abs().sum() / len(sampled),
+        }
+
+    @torch.no_grad()
+    def _sample(self, proposals: Instances, targets: Instances) -> Instances:
+        """One image's training boxes, with their ``labels`` and their words' boxes."""
+        truths, boxes = targets.gt_boxes.tensor, proposals.proposal_boxes.tensor
+        if self.proposal_append_gt:
+            transform, copies = self.box_head.transform, truths.repeat(_SHAKES, 1)
+            spread = truths.new_tensor(_SHAKE_SPREAD) * truths.new_tensor(transform.weights)
+            noise = torch.randn_like(copies) * torch.rand_like(copies[:, :1]) * spread
+            boxes = torch.cat([boxes, transform.apply_deltas(noise, copies)])
+        # Twice the anchors' tolerance: a near-square proposal can be well turned and still fit.
+        matches, labels = self.proposal_matcher(rotated_iou(truths, boxes, 2 * self.nms[2]))
+        chosen = subsample_labels(labels, self.batch_size_per_image, self.positive_fraction, 0)
+        matched = truths[matches] if len(truths) else boxes
+        return Instances((0, 0), boxes=boxes, labels=labels, truths=matched)[torch.cat(chosen)]
+
+
+def vertical_kinds(boundaries: TextBoundaries, layouts: Tensor) -> Tensor:
+    """Indices into ``VERTICAL_KINDS``. Words within 45° of the vertical count as vertical."""
+    angles = boundaries.angles()
+    kinds = torch.zeros_like(layouts)
+    kinds[(angles + 90).abs() < 45] = VERTICAL_KINDS.index("top-to-bottom")
+    kinds[(angles - 90).abs() < 45] = VERTICAL_KINDS.index("bottom-to-top")
+    kinds[layouts == STACKED] = VERTICAL_KINDS.index("stacked")
+    return kinds
