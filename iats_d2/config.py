@@ -1,4 +1,5 @@
 from detectron2.config import CfgNode as CN
+from detectron2.config import get_cfg
 
 from .structures import PRINTABLE_ASCII
 
@@ -15,6 +16,12 @@ def add_iats_config(cfg: CN) -> None:
     _add_data(cfg)
     _add_solver(cfg.SOLVER)
     _add_scoring(cfg.TEST)
+
+
+def plugin_defaults() -> CN:
+    cfg = get_cfg()
+    add_iats_config(cfg)
+    return cfg
 
 
 def _add_backbone(model: CN) -> None:
@@ -164,6 +171,8 @@ def _add_data(cfg: CN) -> None:
     cfg.DATALOADER.CACHE_PHOTOS = False
 
     cfg.INPUT.TEXT = CN()
+    # Off trains on the photos as they are: no crop, pose, blur, noise or change of colour.
+    cfg.INPUT.TEXT.AUGMENT = True
     # The side of the square training crops.
     cfg.INPUT.TEXT.CROP_SIZE = 640
     # A crop is scaled so that a random word's height, in pixels, falls in this range.
@@ -172,8 +181,6 @@ def _add_data(cfg: CN) -> None:
     cfg.INPUT.TEXT.ROTATION_SHARE = 0.5
     # The share of crops that are mirrored.
     cfg.INPUT.TEXT.MIRROR_SHARE = 0.15
-    # Blur, add noise and change colours.
-    cfg.INPUT.TEXT.DISTORT = True
 
     cfg.SYNTH = CN()
     # The share of training samples that come from the generator.

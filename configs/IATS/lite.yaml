@@ -1,6 +1,7 @@
-# The shipped model, trained end to end.
+# The shipped model. It fine-tunes end to end on DATASETS.TRAIN, which is yours to set.
 _BASE_: base.yaml
 MODEL:
+  WEIGHTS: iats://lite
   TIMM:
     NAME: mobilenetv4_conv_small.e2400_r224_in1k
   FUSION:

@@ -67,7 +67,7 @@ def build_text_train_loader(cfg: CfgNode) -> DataLoader:
         epochs = _cached_epochs if cfg.DATALOADER.CACHE_PHOTOS else _epochs
         generate = partial(_scenes, size=round(_SCENE_SIZE_IN_CROPS * cfg.INPUT.TEXT.CROP_SIZE))
     else:
-        mapper = WordCropMapper(points, reader.HEIGHT, reader.WIDTHS, cfg.INPUT.TEXT.DISTORT)
+        mapper = WordCropMapper(points, reader.HEIGHT, reader.WIDTHS, cfg.INPUT.TEXT.AUGMENT)
         datasets = [[c for r in records for c in cut_words(r, points)] for records in datasets]
         if not all(datasets):
             raise InputError(f"{cfg.DATASETS.TRAIN[datasets.index([])]}: has no words to read")

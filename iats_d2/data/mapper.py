@@ -157,4 +157,4 @@ def _augmentations(cfg: CfgNode, stock: bool) -> list[T.Augmentation]:
         return crop + build_augmentation(cfg, is_train=True)
     text = cfg.INPUT.TEXT
     pose = RandomPose(text.CROP_SIZE, text.HEIGHT_RANGE, text.ROTATION_SHARE, text.MIRROR_SHARE)
-    return [pose, RandomDistortion(max_blur=1.0)] if text.DISTORT else [pose]
+    return [pose, RandomDistortion(max_blur=1.0)] if text.AUGMENT else []

@@ -9,7 +9,7 @@ import yaml
 from detectron2.config import CfgNode, get_cfg
 from detectron2.utils.file_io import PathManager
 
-from ..config import add_iats_config
+from ..config import plugin_defaults
 from ..data.catalog import class_names
 from ..errors import InputError, one_line
 from ..files import StrPath
@@ -21,8 +21,7 @@ _UNSTORED_KEYS = frozenset({"WEIGHTS", "DEVICE", "PRETRAINED", "CHARSET"})
 
 
 def default_config() -> CfgNode:
-    cfg = get_cfg()
-    add_iats_config(cfg)
+    cfg = plugin_defaults()
     cfg.MODEL.DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
     return cfg
 
@@ -82,7 +81,8 @@ def stored_settings(cfg: CfgNode) -> dict[str, Any]:
         }
         return {key: value for key, value in values.items() if value != {}}
 
-    return changed({"MODEL": cfg.MODEL, "INPUT": cfg.INPUT}, get_cfg())
+    inputs = {key: cfg.INPUT[key] for key in ("FORMAT", "MIN_SIZE_TEST", "MAX_SIZE_TEST")}
+    return changed({"MODEL": cfg.MODEL}, get_cfg()) | {"INPUT": inputs}
 
 
 def config_of(model_file: ModelFile) -> CfgNode:

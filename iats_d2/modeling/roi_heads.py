@@ -90,7 +90,7 @@ class TextROIHeads(StandardROIHeads):
         if self.training:
             assert targets is not None
             return instances, losses | self._text_losses(images, features, targets)
-        return self._read(images, features, instances), losses
+        return self.read(images, features, instances), losses
 
     def _is_text(self, classes: Tensor) -> Tensor:
         return torch.isin(classes, classes.new_tensor(self.text_classes))
@@ -111,9 +111,10 @@ class TextROIHeads(StandardROIHeads):
             self.reader.source(images.inputs, features), words, found
         )
 
-    def _read(
+    def read(
         self, images: TextImageList, features: dict[str, Tensor], instances: list[Instances]
     ) -> list[Instances]:
+        """Add the text fields to each image's detected ``instances``."""
         found = gather_words(instances)
         found.pred_boundaries = TextBoundaries.from_boxes(found.pred_boxes.tensor, self.num_points)
         chosen = self._is_text(found.pred_classes) & (found.scores > self.score_threshold)

@@ -6,7 +6,6 @@ MODEL:
   TEXT:
     MAX_TRAIN_WORDS: 1024
   READER:
-    SAMPLER: TPS
     FREEZE_NORM: False
 DATASETS:
   TRAIN: ("datasets/total_text/train.json", "datasets/icdar2015/train.json", "datasets/words/labels.tsv")
@@ -15,9 +14,10 @@ SYNTH:
   SHARE: 0.75
 SOLVER:
   IMS_PER_BATCH: 96
-  BASE_LR: 0.002
-  MAX_ITER: 40000
+  BASE_LR: 0.0015
+  DECAY_SHARE: 0.65
+  MAX_ITER: 5000
   CHECKPOINT_PERIOD: 500
 TEST:
-  EVAL_PERIOD: 2000
+  EVAL_PERIOD: 2500
 OUTPUT_DIR: output/reader

@@ -56,38 +56,54 @@ class Word:
         return self.points[-4 * len(self.masks) :].reshape(-1, 4, 2)
 
 
+class _Line(NamedTuple):
+    """Words centred on the origin, and the y at which their middle belongs."""
+
+    words: list[Word]
+    length: float
+    height: float
+    middle: float
+
+
 def lay_out(rng: Rng, lines: Sequence[Sequence[Spelling]], kind: Kind) -> list[Word]:
     """The words of one sign, near the origin, with capitals about ``CAP_HEIGHT`` high."""
     curved = rng.random() < kind.curved_share
     tracking = CAP_HEIGHT * (
         rng.uniform(0.15, 0.8) if rng.random() < 0.13 else rng.normal(0.03, 0.04)
     )
+    if kind.stacked:
+        tracking += CAP_HEIGHT * rng.uniform(0, 0.45)
     gap = CAP_HEIGHT * rng.uniform(0.35, 0.9) + 2 * max(tracking, 0)
     shuffle = CAP_HEIGHT * (rng.uniform(0.02, 0.1) if rng.random() < 0.1 else 0)
-    words: list[Word] = []
-    bottom, curvature, wave = 0.0, 0.0, rng.random() < 0.2 and len(lines) == 1
+    set_lines, bottom = [], 0.0
     for number, line in enumerate(lines):
         scale = log_uniform(rng, 0.6, 1.3) if number and rng.random() < 0.5 else 1.0
-        flat = _set_line(rng, line, tracking, gap, shuffle, kind.stacked)
-        points = np.concatenate([word.points for word in flat])
+        words = _set_line(rng, line, tracking, gap, shuffle, kind.stacked)
+        points = np.concatenate([word.points for word in words])
         low, high = points.min(0), points.max(0)
-        length, height = (high - low) * scale
-        middle = bottom + height / 2
-        bottom += height + CAP_HEIGHT * rng.uniform(-0.05, 0.5)
-        if curved and number == 0:
-            turn = rng.choice([-1, 1], p=[0.35, 0.65]) * log_uniform(rng, 0.4, 3.8)
-            curvature = np.clip(turn / length, *np.array([-1, 1]) / ((1.2 + len(lines)) * height))
-        # Concentric with the first line, and never round a whole circle.
-        own = curvature / max(1 - curvature * middle, 0.3)
-        own = float(np.clip(own, -5 / length, 5 / length))
-        for word in flat:
+        for word in words:
             word.points = (word.points - (low + high) / 2) * scale
+        length, height = (high - low) * scale
+        set_lines.append(_Line(words, length, height, bottom + height / 2))
+        bottom += height + CAP_HEIGHT * rng.uniform(-0.05, 0.5)
+
+    curvature = _curvature(rng, set_lines) if curved else 0
+    wave = curved and len(lines) == 1 and rng.random() < 0.2
+    for words, length, _, middle in set_lines:
+        for word in words:
             if curved:
-                _bend(word, own, length, wave)
+                _bend(word, curvature / (1 - curvature * middle), length, wave)
             word.points += [0, middle]
-        words += flat
+    words = [word for line in set_lines for word in line.words]
     _pose(rng, words, kind)
     return words
+
+
+def _curvature(rng: Rng, lines: Sequence[_Line]) -> float:
+    """At y = 0, for concentric arcs of which none closes up or crowds the centre."""
+    side = rng.choice([-1, 1], p=[0.35, 0.65])
+    radii = [max(line.length / 5, 2 * line.height) + side * line.middle for line in lines]
+    return side / max(lines[0].length / log_uniform(rng, 0.4, 4.5), *radii)
 
 
 def _set_line(

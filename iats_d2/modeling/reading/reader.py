@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from typing_extensions import Self
 
+from ...config import plugin_defaults
 from ...errors import InputError
 from ...structures import STACKED, Charset, FeatureMap, TextBoundaries, Transcripts
 from ...structures.strips import strip_widths
@@ -116,6 +117,13 @@ class Reader(nn.Module):
             "loss_weight": reader.LOSS_WEIGHT,
             "weights": reader.WEIGHTS,
         }
+
+    @classmethod
+    def from_model_file(cls, weights: str) -> Self:
+        """The reader of pixels that a model file holds, such as "iats://lite"."""
+        cfg = plugin_defaults()
+        cfg.MODEL.READER.WEIGHTS = weights
+        return cls(cfg, {})
 
     @property
     def reads_pixels(self) -> bool:

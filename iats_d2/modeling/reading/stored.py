@@ -1,9 +1,9 @@
 """Starting a reader from the one in a model file."""
 
-from detectron2.config import CfgNode, get_cfg
+from detectron2.config import CfgNode
 from torch import Tensor, nn
 
-from ...config import add_iats_config
+from ...config import plugin_defaults
 from ...errors import InputError
 from ...files import StrPath
 from ...model_file import ModelFile
@@ -18,8 +18,7 @@ def with_stored_reader(cfg: CfgNode) -> CfgNode:
     """``cfg``, with the settings of ``MODEL.READER.WEIGHTS`` where it has only the defaults."""
     if not cfg.MODEL.READER.WEIGHTS:
         return cfg
-    defaults = get_cfg()
-    add_iats_config(defaults)
+    defaults = plugin_defaults()
     model_file = ModelFile.read(cfg.MODEL.READER.WEIGHTS)
     stored = CfgNode(model_file.config).MODEL
     stored.READER.CHARSET = model_file.charset

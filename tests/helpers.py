@@ -1,0 +1,83 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from detectron2 import model_zoo
+
+from iats_d2.cli import main
+from iats_d2.config import plugin_defaults
+from iats_d2.engine.configs import load_config
+from iats_d2.structures import TextBoundaries
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "samples" / "labels.json"
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the ../shared folder")
+
+# Options that make any config train in moments on the samples, without a download.
+SMALL = {
+    "MODEL.DEVICE": "cpu",
+    "MODEL.TIMM.PRETRAINED": False,
+    "DATASETS.TRAIN": (str(SAMPLES),),
+    "DATASETS.TRAIN_WEIGHTS": (),
+    "DATASETS.TEST": (),
+    "DATALOADER.NUM_WORKERS": 0,
+    "SYNTH.SHARE": 0.0,
+    "INPUT.TEXT.CROP_SIZE": 128,
+    "INPUT.MIN_SIZE_TEST": 128,
+    "SOLVER.IMS_PER_BATCH": 1,
+    "SOLVER.MAX_ITER": 2,
+    "SOLVER.WARMUP_ITERS": 0,
+    "SOLVER.STEPS": (),
+}
+
+
+def flat(options):
+    return [item for pair in options.items() for item in pair]
+
+
+def small_config(name, options=None):
+    return load_config(ROOT / "configs" / name, flat(SMALL | (options or {})))
+
+
+def plug_in_config(options, stock="COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_1x.yaml"):
+    cfg = plugin_defaults()
+    cfg.merge_from_file(model_zoo.get_config_file(stock))
+    cfg.merge_from_file(str(ROOT / "projects/PlugIn/mask_rcnn_text.yaml"))
+    from_scratch = {"MODEL.WEIGHTS": "", "MODEL.RESNETS.NORM": "BN", "MODEL.BACKBONE.FREEZE_AT": 0}
+    cheap = {
+        "INPUT.MIN_SIZE_TRAIN": (192,),
+        "MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE": 16,
+        "MODEL.RPN.POST_NMS_TOPK_TEST": 10,
+    }
+    cfg.merge_from_list(flat(SMALL | from_scratch | cheap | {"SOLVER.BASE_LR": 1e-4} | options))
+    return cfg
+
+
+def run_cli(*arguments):
+    """The exit status of `iats`."""
+    with pytest.raises(SystemExit) as stopped:
+        main([str(argument) if argument != "" else "''" for argument in arguments])
+    return stopped.value.code
+
+
+def random_boundaries(count, seed=0, num_points=16, centre=(200, 200)):
+    """Gently curved words at any angle, the odd-numbered ones mirrored."""
+    rng = np.random.default_rng(seed)
+    words = []
+    for index in range(count):
+        height = rng.uniform(12, 30)
+        length, turn = height * rng.uniform(2, 7), rng.choice([-1, 1]) * rng.uniform(0.1, 1.2)
+        arc = np.exp(1j * turn * np.linspace(-0.5, 0.5, num_points // 2))
+        middle = 1j * (1 - arc) * length / turn
+        outline = np.concatenate(
+            [middle - 0.5j * height * arc, (middle + 0.5j * height * arc)[::-1]]
+        )
+        outline = (outline.conj() if index % 2 else outline) * np.exp(2j * np.pi * rng.random())
+        words.append(np.column_stack([outline.real, outline.imag]) + centre)
+    return TextBoundaries(torch.tensor(np.array(words), dtype=torch.float32))
+
+
+def rectangle(left, top, right, bottom):
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)

@@ -1,0 +1,188 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from detectron2.structures import Instances
+from helpers import SAMPLES, SHARED, needs_shared, rectangle, run_cli
+
+from iats_d2 import InputError, TextEvaluator
+from iats_d2.data.catalog import load_dataset
+from iats_d2.data.coco import make_annotation, write_text_json
+from iats_d2.data.targets import word_instances
+from iats_d2.evaluation.lexicon import Lexicon
+from iats_d2.evaluation.prediction_file import pair_with_truth
+from iats_d2.evaluation.protocols import end_to_end, word_spotting
+from iats_d2.evaluation.scoring import Prediction, score
+from iats_d2.structures import Transcripts
+
+BOX, FAR = rectangle(0, 0, 100, 20), rectangle(0, 50, 100, 70)
+FULL = ["--protocol", "word-spotting", "--lexicon"]
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "options", "measure", "wanted"),
+    [
+        ("total_text", [], "detection", (78.4367, 78.8618, 78.6486)),
+        ("total_text", [], "end_to_end", (62.9380, 63.2791, 63.1081)),
+        ("total_text", FULL[:2], "end_to_end", (62.2064, 62.5137, 62.3597)),
+        (
+            "total_text",
+            [*FULL, "lexicons/weak_voc_new.txt"],
+            "end_to_end",
+            (76.6520, 76.3996, 76.5256),
+        ),
+        (
+            "total_text",
+            [*FULL, "lexicons/weak_voc_pair_list.txt"],
+            "end_to_end",
+            (76.6520, 76.3996, 76.5256),
+        ),
+        (
+            "total_text",
+            [*FULL, "lexicons/weak_voc_new.txt"],
+            "detection",
+            (78.4367, 78.8618, 78.6486),
+        ),
+        ("ctw1500", [], "detection", (80.1855, 80.3943, 80.2898)),
+        ("ctw1500", [], "end_to_end", (63.4137, 63.5789, 63.4962)),
+        ("ctw1500", FULL[:2], "end_to_end", (57.9511, 60.4948, 59.1956)),
+    ],
+)
+def test_the_benchmarks_known_scores(name, options, measure, wanted, capsys, monkeypatch):
+    monkeypatch.chdir(SHARED / "scoring")
+    files = "--truth", f"{name}_truth.json", "--predictions", f"{name}_predictions.jsonl"
+    assert run_cli("eval", *files, "--json", *options) == 0
+    rates = json.loads(capsys.readouterr().out)[measure]
+    assert (rates["precision"], rates["recall"], rates["f"]) == pytest.approx(wanted, abs=0.001)
+
+
+def test_protocols():
+    assert end_to_end("(Hi!") == {"(HI!", "HI!", "(HI", "HI"}
+    assert end_to_end("a-b") == {"A-B"}
+    for truth, word in {
+        "Joe's": "JOE",
+        "-well-": "WELL",
+        '"Café."': "CAFÉ",
+        "x-ray": "X-RAY",
+    }.items():
+        assert word_spotting(truth) == {word}
+    for truth in ("of", "A4s", "a.b.c", "two words", "a×b", "R&B"):
+        assert not word_spotting(truth)
+
+
+def scores_of(truths, predictions, protocol=end_to_end, lexicon=None):
+    annotations = [make_annotation(box, text or "", iscrowd=text is None) for box, text in truths]
+    return score([(annotations, [Prediction(*each) for each in predictions])], protocol, lexicon)
+
+
+def test_a_wrong_reading_uses_up_its_pair():
+    scores = scores_of([(BOX, "Open")], [(BOX, "OPEM"), (BOX, "OPEN")])
+    assert scores["detection"] == pytest.approx({"precision": 50, "recall": 100, "f": 200 / 3})
+    assert scores["end_to_end"]["f"] == scores["recognition"]["rate"] == 0
+
+
+def test_iou_must_be_above_a_half_whatever_the_winding():
+    assert scores_of([(BOX, "a")], [(rectangle(0, 0, 50, 20), "a")])["detection"]["f"] == 0
+    assert scores_of([(BOX, "a")], [(rectangle(0, 0, 51, 20)[::-1], "A")])["end_to_end"]["f"] == 100
+
+
+def test_dont_care_regions_drop_what_lies_mostly_inside():
+    truths = [(BOX, "word"), (FAR, None)]
+    for left, precision in ((79, 100), (80, 50)):
+        scores = scores_of(truths, [(BOX, "word"), (rectangle(left, 50, left + 40, 70), "x")])
+        assert scores["end_to_end"]["precision"] == precision
+    spotted = scores_of([(BOX, "word"), (FAR, "42")], [(BOX, "word"), (FAR, "47")], word_spotting)
+    assert spotted["end_to_end"]["f"] == 100
+
+
+def test_broken_polygons_are_repaired_or_count_as_false():
+    twisted = np.array([[0, 0], [90, 0], [100, 20], [100, 0], [90, 20], [0, 20]], float)
+    scores = scores_of([(BOX, "a")], [(twisted, "a"), (np.ones((4, 2)), "a"), (BOX[:2], "a")])
+    assert scores["polygons"] == {"repaired": 1, "unrepairable": 2}
+    assert scores["end_to_end"] == pytest.approx({"precision": 100 / 3, "recall": 100, "f": 50})
+
+
+def test_nothing_scores_zero():
+    for scores in (scores_of([(BOX, "a")], []), scores_of([], [(BOX, "a")]), score([], end_to_end)):
+        assert scores["detection"] == scores["end_to_end"] == {"precision": 0, "recall": 0, "f": 0}
+
+
+def test_lexicon_takes_the_first_nearest_entry_in_its_spelling(tmp_path):
+    (tmp_path / "voc_new.txt").write_text("cart\ncare\ntullys\n")
+    (tmp_path / "voc_pair_list.txt").write_text("TULLYS TULLY'S\n")
+    lexicon = Lexicon.read(tmp_path / "voc_new.txt")
+    assert list(map(lexicon.match, ["carx", "CARE", "tully", "cxxt"])) == [
+        "cart",
+        "care",
+        "TULLY'S",
+        None,
+    ]
+    scores = scores_of([(BOX, "cart")], [(BOX, "zzz"), (BOX, "carl")], lexicon=lexicon)
+    assert (scores["end_to_end"]["f"], scores["detection"]["precision"]) == (100, 50)
+
+
+def pair(tmp_path, true_names, predicted_names):
+    word = make_annotation(BOX, "a")
+    records = [
+        {"file_name": name, "width": 9, "height": 9, "annotations": [word]} for name in true_names
+    ]
+    write_text_json(records, tmp_path / "set" / "truth.json")
+    lines = [
+        {"file_name": n, "instances": [{"polygon": BOX.tolist(), "text": n}]}
+        for n in predicted_names
+    ]
+    (tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    photos, strangers = pair_with_truth(tmp_path / "set" / "truth.json", tmp_path / "p.jsonl")
+    return [[each.text for each in predictions] for _, predictions in photos], strangers
+
+
+def test_predictions_find_their_photos_from_any_folder(tmp_path):
+    names = ["a/1.jpg", "b/1.jpg", "b/é 2.jpg", "b/3.jpg"]
+    predicted = ["../set/b/1.jpg", "/elsewhere/a/1.jpg", "é 2.jpg", "c/1.jpg"]
+    assert pair(tmp_path, names, predicted) == (
+        [[predicted[1]], [predicted[0]], [predicted[2]], []],
+        1,
+    )
+    assert pair(tmp_path, names, []) == ([[]] * 4, 0)
+    for predicted, message in (
+        (["1.jpg"], r"line 1: 1\.jpg fits several"),
+        (["a/1.jpg", "set/a/1.jpg"], "line 2: a second result"),
+        (["9.jpg"], r"no photo, such as 9\.jpg"),
+    ):
+        with pytest.raises(InputError, match=message):
+            pair(tmp_path, names, predicted)
+
+
+def test_cropped_words_are_scored_from_a_list(tmp_path, capsys):
+    (tmp_path / "w.tsv").write_text("1.jpg\tIt's\n2.jpg\tEXIT\n3.jpg\t7\n4.jpg\tunread\n")
+    readings = {"1.jpg": "ITS", "2.jpg": "EXIT", "3.jpg": "1"}
+    lines = [
+        {"file_name": n, "instances": [{"polygon": BOX.tolist(), "text": t}]}
+        for n, t in readings.items()
+    ]
+    (tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert (
+        run_cli(
+            "eval", "--truth", tmp_path / "w.tsv", "--predictions", tmp_path / "p.jsonl", "--json"
+        )
+        == 0
+    )
+    assert json.loads(capsys.readouterr().out) == {"recognition": {"accuracy": 50, "exact": 25}}
+
+
+def test_the_evaluator_scores_a_models_instances():
+    evaluator, records = TextEvaluator(str(SAMPLES)), load_dataset(str(SAMPLES))
+    total = sum(len(record["annotations"]) for record in records)
+    for record in records:
+        truth = word_instances(record["annotations"], (9, 9), 32)
+        texts = Transcripts.from_texts(["wrong", *truth.gt_transcripts.tolist()[1:], ""])
+        boundaries = truth.gt_boundaries[torch.tensor([*range(len(truth)), 0])]
+        evaluator.process(
+            [record],
+            [{"instances": Instances((9, 9), pred_boundaries=boundaries, pred_transcripts=texts)}],
+        )
+    scores = evaluator.evaluate()
+    assert scores["detection"]["f"] == 100
+    assert scores["end_to_end"]["f"] == pytest.approx(100 * (total - len(records)) / total)

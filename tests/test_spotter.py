@@ -1,0 +1,218 @@
+"""The shipped model, through `Spotter` and `iats read`."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import shapely
+import torch
+from detectron2.structures import Instances
+from helpers import SAMPLES, rectangle, run_cli
+from PIL import Image, ImageDraw, ImageFont
+from torch.testing import assert_close
+
+from iats_d2 import InputError
+from iats_d2.data.synth.fonts import dejavu_folder
+from iats_d2.engine.lines import sort_into_lines
+from iats_d2.engine.results import photo_result
+from iats_d2.structures import TextBoundaries
+
+FONT = ImageFont.truetype(dejavu_folder() / "DejaVuSans-Bold.ttf", 44)
+PHOTO = SAMPLES.parent / "images/000000.jpg"
+
+
+def sign(text, size=(480, 480), centre=None):
+    image = Image.new("RGB", size, (225, 220, 200))
+    centre = centre or (size[0] / 2, size[1] / 2)
+    ImageDraw.Draw(image).text(centre, text, (20, 30, 90), FONT, "mm", spacing=14, align="center")
+    return np.array(image)
+
+
+def turned(photo, degrees):
+    matrix = cv2.getRotationMatrix2D(np.divide(photo.shape[1::-1], 2), degrees, 1)
+    return cv2.warpAffine(photo, matrix, photo.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def words_in(spotter, photo):
+    return photo_result("", spotter(photo))["instances"]
+
+
+@pytest.mark.parametrize("degrees", range(0, 360, 30))
+def test_the_angle_follows_a_word_round_the_circle(spotter, degrees):
+    (word,) = words_in(spotter, turned(sign("Garden"), degrees))
+    assert (word["text"], word["mirrored"], word["layout"]) == ("Garden", False, "line")
+    assert abs((word["angle"] - degrees + 180) % 360 - 180) < 6
+
+
+@pytest.mark.parametrize(("axis", "degrees"), [(1, 180), (0, 0)])
+def test_only_the_reflection_is_mirrored(spotter, axis, degrees):
+    photo = sign("Bakery", (360, 240))
+    words = words_in(spotter, np.concatenate([photo, np.flip(photo, axis)], axis))
+    plain, reflection = sorted(words, key=lambda word: word["polygon"][0][1 - axis])
+    assert plain["text"] == reflection["text"] == "Bakery"
+    assert (plain["mirrored"], reflection["mirrored"]) == (False, True)
+    assert abs(abs(reflection["angle"]) - degrees) < 6
+
+
+def test_a_stacked_word_runs_down(spotter):
+    (word,) = words_in(spotter, sign("\n".join("HOTEL")))
+    assert (word["text"], word["layout"], word["mirrored"]) == ("HOTEL", "stacked", False)
+    assert word["angle"] == pytest.approx(-90, abs=6)
+
+
+def test_an_ambiguous_word_stands_upright_alone_and_follows_its_neighbours(spotter):
+    (alone,) = words_in(spotter, sign("SOS"))
+    assert alone["text"] == "SOS" and abs(alone["angle"]) < 6
+    assert abs(alone["alternatives"][0]["angle"]) > 174
+    among = words_in(spotter, turned(sign("PLEASE\nSOS\nRESCUE\nTEAM"), 180))
+    assert [word["text"] for word in among] == ["PLEASE", "SOS", "RESCUE", "TEAM"]
+    assert abs(among[1]["angle"]) > 174
+
+
+@pytest.mark.parametrize("size", [(1200, 400), (300, 120), (700, 1500)])
+def test_polygons_are_in_the_original_photos_coordinates(spotter, size):
+    photo = sign("MARKET", size, (size[0] - 130, size[1] - 50))
+    x, y, width, height = cv2.boundingRect(np.uint8(photo[..., 0] < 128))
+    words = spotter(photo)
+    assert words.image_size == size[::-1] and words.pred_transcripts.tolist() == ["MARKET"]
+    found, ink = (
+        shapely.Polygon(words.pred_boundaries.tensor[0]),
+        shapely.box(x, y, x + width, y + height),
+    )
+    assert found.intersection(ink).area / found.union(ink).area > 0.65
+    assert_close(words.pred_boxes.tensor[0], torch.tensor(found.bounds))
+
+
+def test_a_photos_result_is_the_same_alone_and_in_a_batch(spotter):
+    photos = [sign("FRESH BREAD"), turned(sign("open\ntoday"), 170)]
+    inputs = [{"image": torch.from_numpy(photo).permute(2, 0, 1)} for photo in photos]
+    with torch.no_grad():
+        for each, output in zip(inputs, spotter.model(inputs), strict=True):
+            alone, together = spotter.model([each])[0]["instances"], output["instances"]
+            assert len(alone) == 2
+            assert alone.pred_transcripts.tolist() == together.pred_transcripts.tolist()
+            assert_close(
+                alone.pred_boundaries.tensor, together.pred_boundaries.tensor, atol=0.05, rtol=0
+            )
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (200, 300), (3, 2000, 4)])
+def test_no_text_gives_an_empty_result_with_every_field(spotter, shape):
+    words = spotter(np.full(shape, 200, np.uint8))
+    assert len(words) == 0 and words.image_size == shape[:2]
+    assert words.get_fields().keys() == spotter(PHOTO).get_fields().keys()
+
+
+def test_the_callers_polygons_and_crops_are_read(spotter):
+    box = rectangle(130, 215, 350, 265)
+    words = spotter.read_polygons(
+        sign("MUSEUM"), [box, np.roll(box, 2, axis=0), box[::-1], box - 200]
+    )
+    assert words.pred_transcripts.tolist()[:3] == ["MUSEUM"] * 3 and len(words) == 4
+    assert words.pred_boundaries.angles()[:3].tolist() == [0, 0, 0]
+    assert len(spotter.read_polygons(PHOTO, [])) == 0
+    for quarter_turns in range(4):
+        crop = np.rot90(sign("Station", (200, 50)), quarter_turns)
+        assert spotter.read_crop(crop).pred_transcripts.tolist() == ["Station"]
+
+
+def test_bad_arguments_are_refused(spotter):
+    with pytest.raises(InputError, match=r"float64 of shape \(9, 9, 3\)"):
+        spotter(np.zeros((9, 9, 3)))
+    with pytest.raises(InputError, match="polygon 0"):
+        spotter.read_polygons(PHOTO, [[1, 2, 3, 4]])
+
+
+@pytest.mark.parametrize("degrees", [0, 70, 180])
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_words_come_in_the_order_a_person_reads(degrees, mirror):
+    page = [
+        (0, 0, 60, 20),
+        (70, 2, 150, 22),
+        (400, -2, 480, 18),
+        (0, 30, 90, 50),
+        (100, 30, 130, 50),
+    ]
+    matrix = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] * [mirror, 1]
+    order = torch.randperm(len(page))
+    boundaries = TextBoundaries.from_polygons([rectangle(*page[i]) @ matrix.T for i in order], 16)
+    words = sort_into_lines(Instances((9, 9), pred_boundaries=boundaries, place=order))
+    assert words.place.tolist() == [0, 1, 2, 3, 4]
+    assert words.lines.tolist() == [0, 0, 1, 2, 2]
+
+
+def test_read_goes_on_past_a_broken_photo_and_keeps_namesakes_apart(tmp_path, capsys):
+    for folder in ("a", "b"):
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        Image.fromarray(sign("FRESH BREAD")).save(tmp_path / "in" / folder / "é 1.PNG")
+    (tmp_path / "in/a/cut.jpg").write_bytes(PHOTO.read_bytes()[:3000])
+    assert run_cli("read", tmp_path / "in", "--vis", tmp_path / "vis") == 1
+    printed = capsys.readouterr()
+    (error,) = printed.err.splitlines()
+    assert "cut.jpg" in error and "truncated" in error
+    first, second = map(json.loads, printed.out.splitlines())
+    assert first["file_name"] == str(tmp_path / "in/a/é 1.PNG") != second["file_name"]
+    assert list(first) == ["file_name", "width", "height", "instances"]
+    assert [(word["text"], word["line"]) for word in first["instances"]] == [
+        ("FRESH", 0),
+        ("BREAD", 0),
+    ]
+    fields = {
+        "text",
+        "score",
+        "text_score",
+        "polygon",
+        "angle",
+        "mirrored",
+        "layout",
+        "line",
+        "alternatives",
+    }
+    assert first["instances"][0].keys() == fields
+    overlays = [
+        np.array(Image.open(path)).astype(int) for path in (tmp_path / "vis").rglob("*.jpg")
+    ]
+    assert [(each[..., 1] - each[..., 0] > 150).any() for each in overlays] == [True, True]
+
+
+def test_read_prints_plain_lines_and_reads_crops(tmp_path, capsys):
+    Image.fromarray(sign("FRESH BREAD\nDAILY")).save(tmp_path / "sign.png")
+    Image.fromarray(sign("Station", (200, 50))).save(tmp_path / "crop.png")
+    assert run_cli("read", tmp_path / "sign.png", "--text") == 0
+    assert capsys.readouterr().out.splitlines()[1:] == ["  FRESH BREAD", "  DAILY"]
+    assert run_cli("read", tmp_path / "crop.png", "--cropped") == 0
+    assert json.loads(capsys.readouterr().out)["instances"][0]["text"] == "Station"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.jpg"], "missing.jpg: no such file or folder"),
+        (["empty"], "empty: holds no"),
+        (
+            ["a.jpg", "--weights", "missing.safetensors"],
+            "missing.safetensors: no such weights file",
+        ),
+        (["a.jpg", "--weights", "a.jpg"], "a.jpg: not a whole iats_d2 model file"),
+        (["a.jpg", "--device", "abacus"], "'abacus'"),
+        (["a.jpg", "--out", "a.jpg"], "a.jpg: is an input"),
+        (["a.jpg", "--out", "empty"], "empty: Is a directory"),
+    ],
+)
+def test_bad_input_gets_one_line_that_names_it(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(PHOTO, "a.jpg")
+    (tmp_path / "empty").mkdir()
+    assert run_cli("read", *arguments) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert (tmp_path / "a.jpg").read_bytes() == PHOTO.read_bytes()
+
+
+def test_help_does_not_import_pytorch():
+    code = "import sys, iats_d2.cli; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,0 +1,144 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from helpers import ROOT, SAMPLES, SMALL, flat, run_cli, small_config
+from safetensors.torch import save_file
+from torch.testing import assert_close
+
+from iats_d2 import InputError, Spotter, TextTrainer
+from iats_d2.engine.solver import HoldThenDecay, Muon
+from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
+
+LITE = ROOT / "configs/IATS/lite.yaml"
+ON_SAMPLES = {"DATASETS.TEST": (str(SAMPLES),), "INPUT.MIN_SIZE_TEST": 512}
+
+
+def train(folder, *flags, config=LITE, **options):
+    options = SMALL | {"OUTPUT_DIR": folder} | options
+    return run_cli("train", "--config-file", config, *flags, *flat(options))
+
+
+def test_a_run_keeps_its_best_model_and_resumes_with_all_its_state(tmp_path):
+    options = ON_SAMPLES | {
+        "TEST.EVAL_PERIOD": 2,
+        "SOLVER.CHECKPOINT_PERIOD": 1,
+        "SOLVER.MAX_ITER": 3,
+    }
+    assert train(tmp_path, **options) == 0
+    assert len(Spotter(tmp_path / "model_best.safetensors")(SAMPLES.parent / "images/000000.jpg"))
+    assert list(tmp_path.glob("events.out.tfevents*"))
+    logged = list(map(json.loads, (tmp_path / "metrics.json").read_text().splitlines()))
+
+    longer = TextTrainer(small_config(LITE, {"OUTPUT_DIR": str(tmp_path), "SOLVER.MAX_ITER": 5}))
+    longer.resume_or_load(resume=True)
+    assert longer.start_iter == longer.scheduler.last_epoch == 3
+    assert longer.best_score >= max(each.get("end_to_end/f", 0) for each in logged) > 0
+    assert {int(state["step"]) for state in longer.optimizer.state.values()} == {3}
+    longer.train()
+    assert {int(state["step"]) for state in longer.optimizer.state.values()} == {5}
+
+
+def test_a_failed_save_leaves_the_last_whole_checkpoint(tmp_path):
+    trainer = TextTrainer(small_config(LITE, {"OUTPUT_DIR": str(tmp_path)}))
+    trainer.checkpointer.save("model")
+    whole = (tmp_path / "model.pth").read_bytes()
+    with pytest.raises(TypeError, match="pickle"):
+        trainer.checkpointer.save("model", unsaveable=(each for each in ()))
+    assert (tmp_path / "model.pth").read_bytes() == whole
+
+
+def test_train_net_evaluates_as_iats_read_and_iats_eval_do(tmp_path, capsys):
+    """Also with the wrong charset in the config, since the checkpoint's own is used."""
+    options = {
+        "DATASETS.TEST": (str(SAMPLES),),
+        "OUTPUT_DIR": tmp_path,
+        "MODEL.READER.CHARSET": "xyz",
+    }
+    script = ROOT / "projects/TextSpotting/train_net.py"
+    command = [
+        sys.executable,
+        script,
+        "--config-file",
+        LITE,
+        "--eval-only",
+        *map(str, flat(options)),
+    ]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    assert run_cli("read", SAMPLES.parent / "images", "--out", tmp_path / "p.jsonl") == 0
+    assert run_cli("eval", "--truth", SAMPLES, "--predictions", tmp_path / "p.jsonl", "--json") == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert scores["end_to_end"]["f"] > 60
+    for measure in ("detection", "end_to_end"):
+        assert ",".join(f"{rate:.4f}" for rate in scores[measure].values()) in log
+
+
+def test_fine_tuning_maps_classes_by_character(tmp_path):
+    cfg = small_config(LITE, {"MODEL.READER.CHARSET": "bΩa", "OUTPUT_DIR": str(tmp_path)})
+    trainer, shipped = TextTrainer(cfg), ModelFile.read(SHIPPED_WEIGHTS)
+    trainer.resume_or_load(resume=False)
+    rows = [0, *(shipped.charset.index(character) + 1 for character in "ba")]
+    wanted = shipped.tensors["reader.recognizer.classifier.weight"][rows].float()
+    assert_close(trainer.model.reader.recognizer.classifier.weight[[0, 1, 3]], wanted)
+
+
+@pytest.mark.parametrize(
+    ("flags", "options", "message"),
+    [
+        ([], {"config": "missing.yaml"}, "missing.yaml: no such config file"),
+        ([], {"config": ROOT / "README.md"}, "README.md: "),
+        ([], {"MODEL.NO_SUCH": 1}, "NO_SUCH"),
+        ([], {"MODEL.READER.SAMPLER": "Nope"}, "'Nope'"),
+        ([], {"MODEL.DEVICE": "cuda:99"}, "cuda:99"),
+        ([], {"MODEL.WEIGHTS": "missing.pth"}, "missing.pth: no such weights file"),
+        ([], {"MODEL.WEIGHTS": ROOT / "README.md"}, "README.md: not a whole checkpoint"),
+        ([], {"DATASETS.TRAIN": ()}, "DATASETS.TRAIN is empty"),
+        ([], {"DATASETS.TRAIN": ("missing.json",)}, "missing.json: No such file"),
+        ([], {"DATASETS.TEST": ("missing.json",)}, "missing.json: No such file"),
+        (["--eval-only"], ON_SAMPLES | {"MODEL.WEIGHTS": ""}, "MODEL.WEIGHTS '' leaves"),
+        (["--eval-only"], ON_SAMPLES | {"MODEL.BRM.CHANNELS": 32}, "such as detector.refiner.brm"),
+    ],
+)
+def test_bad_input_gets_one_line_that_names_it(tmp_path, capsys, flags, options, message):
+    assert train(tmp_path, *flags, **options) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("error: ") and message in line
+
+
+def test_the_shipped_model_is_small_and_tells_of_no_machine():
+    shipped = ModelFile.read(SHIPPED_WEIGHTS)
+    assert SHIPPED_WEIGHTS.stat().st_size <= 12e6
+    assert shipped.charset == bytes(range(32, 127)).decode()
+    assert "/" not in json.dumps(shipped.config)
+    assert any(name.endswith("running_var") for name in shipped.tensors)
+
+
+def test_files_that_are_no_model_are_named(tmp_path):
+    path = tmp_path / "w.safetensors"
+    path.write_bytes(SHIPPED_WEIGHTS.read_bytes()[:-9])
+    with pytest.raises(InputError, match=r"w\.safetensors: not a whole iats_d2 model"):
+        Spotter(path)
+    save_file({"a": torch.ones(1)}, path, {"format_version": "99", "config": "{}", "charset": "a"})
+    with pytest.raises(InputError, match="format 99 needs a newer"):
+        Spotter(path)
+    ModelFile({}, ModelFile.read(SHIPPED_WEIGHTS).config, "a").write(path)
+    with pytest.raises(InputError, match="make no model"):
+        Spotter(path)
+
+
+def test_muon_steps_along_the_orthogonalised_gradient():
+    weight = torch.nn.Parameter(torch.zeros(32, 16, 2, 2))
+    weight.grad = gradient = (
+        torch.randn_like(weight) * torch.linspace(1, 9, 32)[:, None, None, None]
+    )
+    Muon([{"params": [weight], "orthogonal": True}], lr=1).step()
+    left, _, right = torch.linalg.svd(gradient.flatten(1), full_matrices=False)
+    assert torch.cosine_similarity(-weight.flatten(), (left @ right).flatten(), dim=0) > 0.97
+    assert float(weight.detach().square().mean().sqrt()) == pytest.approx(0.2, rel=0.2)
+
+
+def test_the_rate_holds_and_then_falls_to_zero():
+    assert list(map(HoldThenDecay(0.2), (0, 0.8, 0.9, 1))) == pytest.approx([1, 1, 0.5, 0])
