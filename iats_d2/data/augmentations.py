@@ -116,7 +116,8 @@ class RandomDistortion(T.Augmentation):
             small = resize(image, 1 / np.random.uniform(1, 2 * self.max_blur))
             if coarse < 0.1:
                 quality = [cv2.IMWRITE_JPEG_QUALITY, np.random.randint(25, 85)]
-                small = cv2.imdecode(cv2.imencode(".jpg", small, quality)[1], cv2.IMREAD_COLOR)
+                encoded = cv2.imencode(".jpg", small, quality)[1]
+                small = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
             image = cv2.resize(small, image.shape[1::-1])
         if noise < 0.2:
             grain = np.frombuffer(np.random.bytes(image.size), np.uint8).reshape(image.shape)

@@ -61,7 +61,7 @@ def build_text_train_loader(cfg: CfgNode) -> DataLoader:
     datasets: list[Any] = [load_dataset(name) for name in cfg.DATASETS.TRAIN]
     points, reader = cfg.MODEL.TEXT.NUM_POINTS, cfg.MODEL.READER
     mapper: Callable[[Any], dict[str, Any]]
-    sources: list[Source]
+    generate: Callable[[Generator, int], Iterator[Any]]
     if cfg.MODEL.IATS.DETECT:
         mapper = TextDatasetMapper(cfg, is_train=True)
         epochs = _cached_epochs if cfg.DATALOADER.CACHE_PHOTOS else _epochs
@@ -73,7 +73,7 @@ def build_text_train_loader(cfg: CfgNode) -> DataLoader:
             raise InputError(f"{cfg.DATASETS.TRAIN[datasets.index([])]}: has no words to read")
         epochs = _epochs
         generate = partial(_words, num_points=points)
-    sources = [partial(epochs, samples) for samples in datasets]
+    sources: list[Source] = [partial(epochs, samples) for samples in datasets]
     shares = _dataset_shares(cfg, datasets)
     if cfg.SYNTH.SHARE > 0:
         synth = cfg.SYNTH

@@ -37,7 +37,7 @@ def _to_rgb(image: Image.Image) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
         # Pillow would clip these deep greys to white.
         grey = np.asarray(image, np.float32)
-        image = Image.fromarray(cv2.convertScaleAbs(grey, alpha=255 / (grey.max() or 1)))
+        image = Image.fromarray(cv2.convertScaleAbs(grey, alpha=255 / float(grey.max() or 1)))
     if image.has_transparency_data:
         # On mid grey, neither black nor white text vanishes.
         image = Image.alpha_composite(Image.new("RGBA", image.size, "gray"), image.convert("RGBA"))

@@ -75,5 +75,6 @@ def output_sizes(batched_inputs: Inputs) -> Sizes:
 
 def photo_pyramid(batched_inputs: Inputs, device: torch.device) -> PixelPyramid:
     """The full-size ``photo`` of each input, or its ``image`` where it has none."""
-    photos = ImageList.from_tensors([x.get("photo", x["image"]).to(device) for x in batched_inputs])
+    pixels = [each["photo" if "photo" in each else "image"] for each in batched_inputs]
+    photos = ImageList.from_tensors([each.to(device) for each in pixels])
     return PixelPyramid(photos.tensor, photos.image_sizes)

@@ -8,7 +8,7 @@ Item = TypeVar("Item")
 
 
 def pick(rng: Rng, items: Sequence[Item]) -> Item:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def pick_weighted(rng: Rng, weights: Mapping[Item, float]) -> Item:

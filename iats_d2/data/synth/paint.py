@@ -112,10 +112,9 @@ def _paint_ground(rng: Rng, picture: np.ndarray, words: Sequence[Word], unit: fl
             cv2.polylines(picture, [outline], True, rim, border + int(unit / 5) + 1, cv2.LINE_AA)
         opacity = rng.uniform(0.8, 1)
     else:
-        plate = cv2.blur(plate, (border, border))
-        opacity = max(
-            1 - rng.uniform(8, 30) / (cv2.meanStdDev(picture, mask=plate)[1].max() + 1), 0
-        )
+        cv2.blur(plate, (border, border), dst=plate)
+        busyness = float(cv2.meanStdDev(picture, mask=plate)[1].max())
+        opacity = max(1 - rng.uniform(8, 30) / (busyness + 1), 0)
     _blend(picture, mottled(rng, ground, shape, rng.uniform(2, 16)), plate, opacity)
     return ground
 

@@ -36,7 +36,7 @@ class TimmBackbone(Backbone):
             elif module.groups == module.in_channels > 1:
                 self.body.set_submodule(path, DepthwiseConv(module))
 
-        levels = self.body.feature_info
+        levels: Any = self.body.feature_info
         self._shapes = {
             f"stride{stride}": ShapeSpec(channels=channels, stride=stride)
             for channels, stride in zip(levels.channels(), levels.reduction(), strict=True)
