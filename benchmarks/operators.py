@@ -73,6 +73,15 @@ def clustered_scene() -> Scene:
     return Scene(boxes, -noise.norm(dim=1), truths, anchor_grid())
 
 
+def real_scene(weights: Path, dataset: str) -> Scene:
+    """The best proposals stand in for the anchors too, so that the IoU's boxes cluster on words."""
+    from proposals import real_proposals
+
+    boxes, logits, truths = real_proposals(weights, dataset)
+    scores, best = logits.topk(len(anchor_grid()))
+    return Scene(boxes[best], scores, truths[:WORDS], boxes[best])
+
+
 def detectron2_nms(boxes: Tensor, scores: Tensor) -> Tensor:
     from detectron2.layers import nms_rotated
 
@@ -134,19 +143,16 @@ def measure(case: Case, device: str, with_baseline: bool) -> tuple[float, float,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--proposals",
-        type=Path,
-        metavar="FILE",
-        help="a saved dict of boxes, scores, truths and anchors, in place of synthetic clusters",
+        "--weights", type=Path, help="a VTI model, whose proposals are the clusters"
     )
+    parser.add_argument("--dataset", default="datasets/total_text/val.json", help="for --weights")
     parser.add_argument("--device", default="cpu", help="where our operators run, such as cuda")
     arguments = parser.parse_args()
 
     torch.manual_seed(0)
     scenes = {"scattered": scattered_scene()}
-    if arguments.proposals:
-        saved = torch.load(arguments.proposals, map_location="cpu", weights_only=True)
-        scenes["real proposals"] = Scene(**{name: value.float() for name, value in saved.items()})
+    if arguments.weights:
+        scenes["real proposals"] = real_scene(arguments.weights, arguments.dataset)
     else:
         scenes["synthetic clusters"] = clustered_scene()
 

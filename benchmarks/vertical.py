@@ -20,11 +20,12 @@ SPLITS = {
     "val": {"--seed": 1, "--count": 60, "--backgrounds": "datasets/no_text/train"},
 }
 SOURCES = {"test": "datasets/synth/held_out", "val": "datasets/synth"}
+ROW = "{:<14}{:>6}{:>13}{:>16}{:>14}{:>14}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--weights", default="iats_d2/weights/lite.safetensors")
+    parser.add_argument("--weights", required=True, help="a VTI or IATS model file")
     parser.add_argument("--split", choices=SPLITS, default="val")
     args = parser.parse_args()
 
@@ -48,17 +49,21 @@ def main() -> None:
     photos, _ = pair_with_truth(truth, predictions)
     kinds = [word["kind"] for word in json.loads(truth.read_text("utf-8"))["annotations"]]
     words = [word for annotations, _ in photos for word in annotations]
-    print(f"{'':<14}{'words':>6}{'detection F':>13}{'recognition':>13}{'end-to-end F':>14}")
+    print(ROW.format("", "words", "detection F", "read, any case", "read exactly", "end-to-end F"))
     for wanted in (*KINDS, "all"):
         # The other kinds are don't-care, so a false word on the background counts against each.
         for word, kind in zip(words, kinds, strict=True):
             word["iscrowd"] = wanted not in (kind, "all")
         scores = score(photos, end_to_end)
-        print(
-            f"{wanted:<14}{sum(not word['iscrowd'] for word in words):>6}"
-            f"{scores['detection']['f']:>13.1f}{scores['recognition']['rate']:>13.1f}"
-            f"{scores['end_to_end']['f']:>14.1f}"
+        exactly = score(photos, lambda truth: {truth}, fold_case=False)
+        rates = (
+            scores["detection"]["f"],
+            scores["recognition"]["rate"],
+            exactly["recognition"]["rate"],
+            scores["end_to_end"]["f"],
         )
+        count = sum(not word["iscrowd"] for word in words)
+        print(ROW.format(wanted, count, *(f"{rate:.1f}" for rate in rates)))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from .structures import PRINTABLE_ASCII
 
 
 def add_iats_config(cfg: CN) -> None:
-    """Add this plugin's keys to ``cfg``, with the IATS paper's values, and register its parts."""
+    """Add this plugin's keys to ``cfg``, and register its parts."""
     from . import modeling  # noqa: F401
 
     _add_backbone(cfg.MODEL)
@@ -42,7 +42,7 @@ def _add_backbone(model: CN) -> None:
     model.FUSION.CHANNELS = (256, 256, 256, 256)
     # Channels of the detection features.
     model.FUSION.DETECTION_CHANNELS = 32
-    # Channels of the recognition features; 0 for a reader of pixels, which needs none.
+    # Channels of the recognition features, built only if they are MODEL.READER.SOURCE.
     model.FUSION.RECOGNITION_CHANNELS = 256
     # Upsample by learnt deconvolutions, as VTI does.
     model.FUSION.DECONVOLUTION = False
@@ -120,9 +120,9 @@ def _add_vti(model: CN) -> None:
 
 def _add_reader(model: CN) -> None:
     model.READER = CN()
-    # A model file, or "iats://lite", whose reader gives the first weights and the keys left unset.
+    # A model file, or "iats://lite", to start from. Its charset and shape replace the defaults.
     model.READER.WEIGHTS = ""
-    # The characters that can be read. A model file's own charset replaces this.
+    # The characters that can be read. A model file's own replace these, unless you change them.
     model.READER.CHARSET = PRINTABLE_ASCII
     # What strips are sampled from: one of the backbone's outputs, or the photo's own "pixels".
     model.READER.SOURCE = "recognition"
@@ -142,14 +142,14 @@ def _add_reader(model: CN) -> None:
     model.READER.HIDDEN_SIZE = 256
     # The longest text that the attention decoder writes.
     model.READER.MAX_LENGTH = 25
-    # Keep the recogniser's batch-norm statistics, for batches that hold few words.
+    # Keep the recogniser's batch-norm statistics, as batches of few words need. WEIGHTS implies it.
     model.READER.FREEZE_NORM = False
     # The spread, in text heights, of the errors added to true boundaries in training.
     model.READER.JITTER = 0.07
     # How reading checks a word's order: "none", VTI's "retry" at 180°, or "trained" on all views.
-    model.READER.ORDER_CHECK = "none"
+    model.READER.ORDER_CHECK = "trained"
     # The share of training strips that are turned or mirrored wrongly, to teach the checks.
-    model.READER.WRONG_ORDER_SHARE = 0.0
+    model.READER.WRONG_ORDER_SHARE = 0.2
     # Read stacked words with VTI's character detector, which trains on `char_boxes`.
     model.READER.DETECT_CHARACTERS = False
     # The weight of the reader's losses (Eq. 19).

@@ -1,11 +1,10 @@
 from pathlib import Path
 
+import detectron2
 import numpy as np
 import pytest
 import torch
-from detectron2 import model_zoo
 
-from iats_d2.cli import main
 from iats_d2.config import plugin_defaults
 from iats_d2.engine.configs import load_config
 from iats_d2.structures import TextBoundaries
@@ -43,7 +42,7 @@ def small_config(name, options=None):
 
 def plug_in_config(options, stock="COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_1x.yaml"):
     cfg = plugin_defaults()
-    cfg.merge_from_file(model_zoo.get_config_file(stock))
+    cfg.merge_from_file(str(Path(detectron2.__file__).parent / "model_zoo/configs" / stock))
     cfg.merge_from_file(str(ROOT / "projects/PlugIn/mask_rcnn_text.yaml"))
     from_scratch = {"MODEL.WEIGHTS": "", "MODEL.RESNETS.NORM": "BN", "MODEL.BACKBONE.FREEZE_AT": 0}
     cheap = {
@@ -57,6 +56,8 @@ def plug_in_config(options, stock="COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_
 
 def run_cli(*arguments):
     """The exit status of `iats`."""
+    from iats_d2.cli import main  # A GPU host need not have the command's libraries.
+
     with pytest.raises(SystemExit) as stopped:
         main([str(argument) if argument != "" else "''" for argument in arguments])
     return stopped.value.code

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import ROOT, SAMPLES, plug_in_config, rectangle, small_config
+from torch.nn.utils import parameters_to_vector
 
 from iats_d2 import Spotter, TextDatasetMapper, TextTrainer
 from iats_d2.data.coco import make_annotation
@@ -20,11 +21,15 @@ no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("name", [*CONFIGS, "PlugIn"])
 def test_a_config_trains_at_batch_size_1_and_its_model_file_runs(name, device, tmp_path):
     options = {"MODEL.DEVICE": device, "SOLVER.AMP.ENABLED": True, "OUTPUT_DIR": str(tmp_path)}
+    # On a GPU the loss scale starts high, and steps are skipped until it has come down.
+    options["SOLVER.MAX_ITER"] = 20 if device == "cuda" else 1
     cfg = plug_in_config(options) if name == "PlugIn" else small_config(name, options)
     trainer = TextTrainer(cfg)
     trainer.resume_or_load(resume=False)
+    before = parameters_to_vector(p.contiguous() for p in trainer.model.parameters())
     trainer.train()
-    assert np.isfinite(trainer.storage.history("total_loss").values()).all()
+    after = parameters_to_vector(p.contiguous() for p in trainer.model.parameters())
+    assert after.isfinite().all() and not after.equal(before)
 
     spotter, photo = (
         Spotter(tmp_path / "model_final.safetensors", device),
@@ -36,7 +41,9 @@ def test_a_config_trains_at_batch_size_1_and_its_model_file_runs(name, device, t
         assert len(spotter.read_polygons(photo, [rectangle(9, 9, 99, 39)]).pred_transcripts) == 1
 
 
-@pytest.mark.parametrize("name", ["IATS/lite.yaml", "VTI/lite.yaml", "PlugIn"])
+@pytest.mark.parametrize(
+    "name", ["IATS/lite.yaml", "IATS/R_50_DCN_pretrain.yaml", "VTI/lite.yaml", "PlugIn"]
+)
 @pytest.mark.parametrize(
     "annotations", [[], [make_annotation(rectangle(9, 9, 99, 39), "", iscrowd=True)]]
 )
@@ -64,6 +71,7 @@ def test_a_photo_without_words_is_a_normal_step_for_every_parameter(name, annota
         {"MODEL.BRM.ITERATIONS_TRAIN": 0, "MODEL.BRM.ITERATIONS_TEST": 0},
         {"MODEL.IBM.PRIOR": "text_kernel", "MODEL.READER.SAMPLER": "TPS"},
         {"MODEL.IBM.PRIOR": "probability_map", "MODEL.TEXT.NUM_POINTS": 32},
+        {"DATALOADER.NUM_WORKERS": 1, "MODEL.IATS.DETECT": False},
         {"SYNTH.SHARE": 1.0, "DATASETS.TRAIN": ()},
         {"SYNTH.SHARE": 0.5, "MODEL.IATS.DETECT": False, "SOLVER.OPTIMIZER": "Muon"},
     ],

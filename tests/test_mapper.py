@@ -107,6 +107,13 @@ def test_a_cut_word_is_still_text_but_never_trains_the_reader(detector):
         assert_close(words.gt_boxes.tensor[0], torch.tensor(visible).float())
 
 
+def test_dont_care_text_is_not_background_for_rotated_anchors():
+    record = marked_record()
+    record["annotations"] = [make_annotation(rectangle(105, 95, 195, 145), "", iscrowd=True)]
+    assert not TextDatasetMapper(True, detector="rotated")(record)["image"].any()
+    assert record["pixels"].any()
+
+
 def test_the_reader_gets_rgb_whatever_the_backbone_takes():
     photo = np.zeros((40, 120, 3), np.uint8)
     photo[..., 0] = 255

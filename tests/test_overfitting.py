@@ -48,11 +48,9 @@ def short_run(folder, iterations):
         "DATASETS.TRAIN": labels,
         "DATASETS.TEST": labels,
         "INPUT.MIN_SIZE_TEST": SIDE,
-        "SOLVER.OPTIMIZER": "AdamW",
-        "SOLVER.BASE_LR": 0.0007,
         "SOLVER.IMS_PER_BATCH": len(KINDS),
-        "SOLVER.LR_SCHEDULER_NAME": "WarmupHoldDecayLR",
-        "SOLVER.WARMUP_ITERS": 10,
+        "SOLVER.WARMUP_ITERS": iterations // 6,
+        "SOLVER.STEPS": (iterations * 3 // 4,),
         "SOLVER.MAX_ITER": iterations,
         "OUTPUT_DIR": str(folder / "run"),
     }
@@ -88,7 +86,6 @@ def test_a_stock_mask_rcnn_learns_to_read_and_prints_coco_ap_beside_text_f(tmp_p
         "MODEL.RPN.POST_NMS_TOPK_TRAIN": 50,
         "MODEL.RPN.POST_NMS_TOPK_TEST": 20,
         "INPUT.MIN_SIZE_TRAIN": (SIDE,),
-        "INPUT.RANDOM_FLIP": "none",
         "DATALOADER.NUM_WORKERS": 0,
     }
     project = ROOT / "projects/PlugIn"
@@ -98,7 +95,7 @@ def test_a_stock_mask_rcnn_learns_to_read_and_prints_coco_ap_beside_text_f(tmp_p
         "--config-file",
         project / "mask_rcnn_text.yaml",
     ]
-    options = flat(short_run(tmp_path, 120) | on_a_cpu_without_a_download)
+    options = flat(short_run(tmp_path, 160) | on_a_cpu_without_a_download)
     log = subprocess.run(
         [*command, *map(str, options)], capture_output=True, text=True, check=True
     ).stdout

@@ -1,14 +1,17 @@
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 import torch
+from detectron2.data.datasets import register_coco_instances
 from helpers import ROOT, SAMPLES, SMALL, flat, run_cli, small_config
 from safetensors.torch import save_file
 from torch.testing import assert_close
 
 from iats_d2 import InputError, Spotter, TextTrainer
+from iats_d2.engine.checkpointer import stored_charset
 from iats_d2.engine.solver import HoldThenDecay, Muon
 from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
 
@@ -95,6 +98,10 @@ def test_fine_tuning_maps_classes_by_character(tmp_path):
         ([], {"MODEL.DEVICE": "cuda:99"}, "cuda:99"),
         ([], {"MODEL.WEIGHTS": "missing.pth"}, "missing.pth: no such weights file"),
         ([], {"MODEL.WEIGHTS": ROOT / "README.md"}, "README.md: not a whole checkpoint"),
+        ([], {"MODEL.TIMM.NAME": "resnet10t"}, "iats://lite: most of its weights do not fit"),
+        ([], {"MODEL.IBM.STRIDE": 3}, "MODEL.IBM.STRIDE must divide 4"),
+        ([], {"MODEL.TEXT.NUM_POINTS": 15}, "NUM_POINTS must be even"),
+        ([], {"SOLVER.LR_SCHEDULER_NAME": "Foo"}, "Foo"),
         ([], {"DATASETS.TRAIN": ()}, "DATASETS.TRAIN is empty"),
         ([], {"DATASETS.TRAIN": ("missing.json",)}, "missing.json: No such file"),
         ([], {"DATASETS.TEST": ("missing.json",)}, "missing.json: No such file"),
@@ -106,6 +113,45 @@ def test_bad_input_gets_one_line_that_names_it(tmp_path, capsys, flags, options,
     assert train(tmp_path, *flags, **options) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("error: ") and message in line
+
+
+def test_a_run_keeps_its_charset(tmp_path, capsys):
+    assert train(tmp_path, **{"MODEL.READER.CHARSET": "abcΩ"}) == 0
+    assert stored_charset(small_config(LITE, {"OUTPUT_DIR": str(tmp_path)}), resume=True) == "abcΩ"
+    again = small_config(LITE, {"MODEL.WEIGHTS": str(tmp_path / "model_final.safetensors")})
+    assert TextTrainer.build_model(again).reader.charset.characters == "abcΩ"
+    assert train(tmp_path, "--resume", "--eval-only", **ON_SAMPLES) == 0
+    assert train(tmp_path, "--resume", **{"MODEL.READER.CHARSET": "Ωcba"}) == 1
+    assert "cannot resume with another charset" in capsys.readouterr().err
+
+
+def test_the_users_reader_is_not_replaced_by_the_shipped_one(tmp_path):
+    own = ModelFile.read(SHIPPED_WEIGHTS)
+    own.tensors["reader.recognizer.norm.bias"].fill_(7)
+    own.write(tmp_path / "own.safetensors")
+    options = {
+        "MODEL.READER.WEIGHTS": str(tmp_path / "own.safetensors"),
+        "OUTPUT_DIR": str(tmp_path),
+    }
+    trainer = TextTrainer(small_config(LITE, options))
+    trainer.resume_or_load(resume=False)
+    assert (trainer.model.reader.recognizer.norm.bias == 7).all()
+
+
+def test_a_dataset_whose_text_was_dropped_is_refused():
+    register_coco_instances("textless", {}, str(SAMPLES), str(SAMPLES.parent))
+    with pytest.raises(InputError, match="textless: has no `text`"):
+        TextTrainer.build_train_loader(small_config(LITE, {"DATASETS.TRAIN": ("textless",)}))
+
+
+def test_a_broken_photo_in_a_loader_process_gets_one_line(tmp_path, capsys):
+    shutil.copytree(SAMPLES.parent, tmp_path / "set")
+    for photo in (tmp_path / "set/images").iterdir():
+        photo.write_text("no photo")
+    options = {"DATASETS.TRAIN": (str(tmp_path / "set/labels.json"),), "DATALOADER.NUM_WORKERS": 1}
+    assert train(tmp_path, **options) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith(f"error: {tmp_path}") and ".jpg: not a photo" in line
 
 
 def test_the_shipped_model_is_small_and_tells_of_no_machine():

@@ -4,8 +4,7 @@ from detectron2.structures import Instances, RotatedBoxes
 from helpers import SAMPLES, small_config
 from torch.testing import assert_close
 
-from iats_d2 import InputError, TextDatasetMapper, TextTrainer
-from iats_d2.data.catalog import load_dataset
+from iats_d2 import InputError, Spotter, TextTrainer
 from iats_d2.modeling.rotated.boxes import AxisBoxTransform
 from iats_d2.modeling.rotated.heads import vertical_kinds
 from iats_d2.structures import TextBoundaries
@@ -87,19 +86,19 @@ def test_each_word_reports_its_vertical_kind():
     ]
 
 
-def test_text_rpn_works_with_the_stock_rotated_heads(storage):
+def test_text_rpn_works_with_the_stock_rotated_heads(tmp_path):
     stock = {
         "MODEL.META_ARCHITECTURE": "GeneralizedRCNN",
         "MODEL.ROI_HEADS.NAME": "RROIHeads",
         "MODEL.ROI_BOX_HEAD.POOLER_TYPE": "ROIAlignRotated",
         "MODEL.RPN.POST_NMS_TOPK_TEST": 20,
+        "DATASETS.TEST": (str(SAMPLES),),
+        "OUTPUT_DIR": str(tmp_path),
     }
-    cfg = small_config("VTI/lite.yaml", stock)
-    model, record = TextTrainer.build_model(cfg), load_dataset(str(SAMPLES))[0]
-    losses = model.train()([TextDatasetMapper(cfg, augmentations=[])(record)])
-    assert all(0 < losses[name] < 99 for name in ("loss_rpn_cls", "loss_rpn_loc", "loss_cls"))
-    with torch.no_grad():
-        found = model.eval()([TextDatasetMapper(cfg, is_train=False)(record)])[0]["instances"]
+    trainer = TextTrainer(small_config("VTI/lite.yaml", stock))
+    trainer.train()
+    assert {"loss_rpn_loc", "loss_box_reg", "detection/f"} <= trainer.storage.histories().keys()
+    found = Spotter(tmp_path / "model_final.safetensors")(SAMPLES.parent / "images/000000.jpg")
     assert len(found) and isinstance(found.pred_boxes, RotatedBoxes)
 
 

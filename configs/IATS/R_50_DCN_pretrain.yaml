@@ -6,6 +6,9 @@ MODEL:
   IATS:
     LOSS_WEIGHTS: (1.0, 0.1)
     PRETRAIN_SCHEDULE: True
+  READER:
+    ORDER_CHECK: none
+    WRONG_ORDER_SHARE: 0.0
 DATASETS:
   TRAIN:
     - datasets/synthtext150k/train.json

@@ -1,4 +1,4 @@
-# What every IATS config shares. The paper's values are the defaults in iats_d2/config.py.
+# What every IATS config shares.
 VERSION: 2
 MODEL:
   META_ARCHITECTURE: IATS

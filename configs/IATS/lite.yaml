@@ -6,7 +6,6 @@ MODEL:
     NAME: mobilenetv4_conv_small.e2400_r224_in1k
   FUSION:
     CHANNELS: (32, 64, 96, 128)
-    RECOGNITION_CHANNELS: 0
   TEXT:
     MAX_TRAIN_WORDS: 64
   IATS:
@@ -27,8 +26,6 @@ MODEL:
     MARGIN: (2, 4)
     CONVS: ((32, 2, 2), (48, 1, 1), (96, 2, 2), (96, 1, 1), (160, 2, 1), (160, 1, 1), (192, 2, 1), (192, 1, 1))
     FREEZE_NORM: True
-    ORDER_CHECK: trained
-    WRONG_ORDER_SHARE: 0.2
     LOSS_WEIGHT: 1.0
   DSM:
     CHANNELS: 16

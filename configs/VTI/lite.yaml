@@ -6,7 +6,6 @@ MODEL:
     NAME: mobilenetv4_conv_small.e2400_r224_in1k
   FUSION:
     CHANNELS: (32, 64, 96, 128)
-    RECOGNITION_CHANNELS: 0
   TEXT:
     MAX_TRAIN_WORDS: 20
   RPN:

@@ -8,6 +8,8 @@ Item = TypeVar("Item")
 def report(error: Exception) -> None:
     named = isinstance(error, OSError) and error.filename
     message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[attr-defined]
+    # A loader process puts its traceback before the message.
+    message = str(message).strip().rpartition("InputError: ")[2]
     print(f"error: {message}", file=sys.stderr)
 
 

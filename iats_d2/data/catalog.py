@@ -4,7 +4,7 @@ from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from ..errors import InputError
 from ..files import StrPath
-from .coco import Record, load_text_json, load_with_categories
+from .coco import Record, load_text_json, load_with_categories, words_of
 from .word_list import load_word_list, with_frame
 
 
@@ -68,3 +68,9 @@ def load_dataset(name: str) -> list[Record]:
         if name in DatasetCatalog or not is_word_list(name)
         else list(map(with_frame, records))
     )
+
+
+def require_text(name: str, records: list[Record]) -> None:
+    """Detectron2's own COCO loader drops ``text``, which would make every word background."""
+    if any(each.get("annotations") for each in records) and not any(map(words_of, records)):
+        raise InputError(f"{name}: has no `text`; register it with register_text_instances")

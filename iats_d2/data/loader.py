@@ -12,7 +12,7 @@ from detectron2.utils import comm
 from torch.utils.data import DataLoader, IterableDataset
 
 from ..errors import InputError
-from .catalog import load_dataset
+from .catalog import load_dataset, require_text
 from .coco import Record
 from .mapper import TextDatasetMapper, record_photo
 from .synth import Generator
@@ -59,13 +59,19 @@ def build_text_train_loader(cfg: CfgNode) -> DataLoader:
     if uneven or batch_size < 1:
         raise InputError("SOLVER.IMS_PER_BATCH must be a multiple of the number of processes")
     datasets: list[Any] = [load_dataset(name) for name in cfg.DATASETS.TRAIN]
+    if cfg.MODEL.ROI_HEADS.NAME == "TextROIHeads":  # Its other classes may have sets of their own.
+        require_text(", ".join(cfg.DATASETS.TRAIN), [r for records in datasets for r in records])
+    else:
+        for name, records in zip(cfg.DATASETS.TRAIN, datasets, strict=True):
+            require_text(name, records)
     points, reader = cfg.MODEL.TEXT.NUM_POINTS, cfg.MODEL.READER
     mapper: Callable[[Any], dict[str, Any]]
     generate: Callable[[Generator, int], Iterator[Any]]
     if cfg.MODEL.IATS.DETECT:
         mapper = TextDatasetMapper(cfg, is_train=True)
         epochs = _cached_epochs if cfg.DATALOADER.CACHE_PHOTOS else _epochs
-        generate = partial(_scenes, size=round(_SCENE_SIZE_IN_CROPS * cfg.INPUT.TEXT.CROP_SIZE))
+        size = round(_SCENE_SIZE_IN_CROPS * cfg.INPUT.TEXT.CROP_SIZE)
+        generate = partial(_scenes, size=size, category=cfg.MODEL.TEXT.CLASSES[0])
     else:
         mapper = WordCropMapper(points, reader.HEIGHT, reader.WIDTHS, cfg.INPUT.TEXT.AUGMENT)
         datasets = [[c for r in records for c in cut_words(r, points)] for records in datasets]
@@ -115,8 +121,10 @@ def _cached_epochs(samples: Sequence[Any]) -> Iterator[Any]:
         yield record
 
 
-def _scenes(generator: Generator, reuse: int, size: int) -> Iterator[Record]:
-    return _pooled(lambda rng: [generator.scene(rng, (size, size))], reuse, _POOLED_SCENES)
+def _scenes(generator: Generator, reuse: int, size: int, category: int) -> Iterator[Record]:
+    for scene in _pooled(lambda rng: [generator.scene(rng, (size, size))], reuse, _POOLED_SCENES):
+        words = [word | {"category_id": category} for word in scene["annotations"]]
+        yield scene | {"annotations": words}
 
 
 def _words(generator: Generator, reuse: int, num_points: int) -> Iterator[WordCrop]:

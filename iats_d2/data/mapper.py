@@ -11,7 +11,7 @@ from ..errors import InputError
 from .augmentations import RandomDistortion, RandomPose
 from .catalog import registered
 from .coco import Record, polygon_of, words_of
-from .photos import read_photo, resize
+from .photos import read_photo, resize, wiped
 from .priors import prior_targets
 from .targets import add_rotated_boxes, add_stock_targets, is_legible, move_words, word_instances
 
@@ -125,15 +125,16 @@ class TextDatasetMapper:
         size = augmented.image.shape[:2]
         words = move_words(words, annotations, transforms, size)
 
-        inputs: dict[str, Any] = self._images(augmented.image, augmented.image)
+        dont_care = (each for each in words_of(record) if each.get("iscrowd"))
+        ignored = [transforms.apply_coords(polygon_of(each)) for each in dont_care]
+        # Anchors and proposals have no don't-care label, and would learn that text as background.
+        image = wiped(augmented.image, ignored) if self.detector == "rotated" else augmented.image
+        inputs: dict[str, Any] = self._images(image, augmented.image)
         if self.detector == "priors":
             legible, outlines = (
                 is_legible(words.gt_boundaries).numpy(),
                 words.gt_boundaries.tensor.numpy(),
             )
-            ignored = [
-                transforms.apply_coords(polygon_of(a)) for a in everything if a.get("iscrowd")
-            ]
             ignored += list(outlines[~legible])
             priors = prior_targets(list(outlines[legible]), ignored, size, self.prior_stride)
             inputs["priors"] = torch.from_numpy(priors)

@@ -1,5 +1,7 @@
 """The one photo loader. Photos are RGB arrays (H, W, 3) of uint8, as a viewer shows them."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -52,3 +54,15 @@ def resize(photo: np.ndarray, scale: float) -> np.ndarray:
             photo, (photo.shape[1] // 2, photo.shape[0] // 2), interpolation=cv2.INTER_AREA
         )
     return cv2.resize(photo, size, interpolation=cv2.INTER_LINEAR)
+
+
+def wiped(photo: np.ndarray, polygons: Sequence[np.ndarray]) -> np.ndarray:
+    """A copy with each polygon painted over in the colour at its corners."""
+    photo = photo.copy()
+    for polygon in polygons:
+        outline = polygon.astype(np.int32)
+        x, y = outline.clip(0, np.array(photo.shape[1::-1]) - 1).T
+        ground = np.median(photo[y, x], axis=0).tolist()
+        cv2.fillPoly(photo, [outline], ground)
+        cv2.polylines(photo, [outline], True, ground, 3, cv2.LINE_AA)
+    return photo

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from detectron2.structures import Instances
 
-from ..structures import PixelPyramid, TextBoundaries
+from ..structures import PixelPyramid, TextBoundaries, Transcripts
 from ..structures.strips import spline_grid, strip_boundary, strip_widths
 from .augmentations import RandomDistortion
 from .coco import Record, words_of
@@ -26,7 +26,9 @@ _MIN_ADVANCE = 0.12
 
 class WordCrop(NamedTuple):
     pixels: np.ndarray
-    labels: dict[str, Any]
+    # Not tensors: each that a loader process sent would hold a file descriptor while it is cached.
+    text: str
+    layout: int
 
 
 def cut_words(record: Record, num_points: int) -> list[WordCrop]:
@@ -40,12 +42,13 @@ def cut_words(record: Record, num_points: int) -> list[WordCrop]:
     source = PixelPyramid(to_tensor(photo)[None], [photo.shape[:2]])
     crops = []
     for index in usable.nonzero()[:, 0].tolist():
-        labels = words[index].get_fields()
+        word = words[index]
         width = max(round(float(aspects[index]) * _TEXT_HEIGHT / _WIDTH_STEP), 1) * _WIDTH_STEP
         size = _TEXT_HEIGHT + 2 * _MARGIN, width + 2 * _MARGIN
-        grid = spline_grid(labels.pop("gt_boundaries"), size, (_MARGIN, _MARGIN))
+        grid = spline_grid(word.gt_boundaries, size, (_MARGIN, _MARGIN))
         strip = source.sample(torch.zeros(1, dtype=torch.long), grid)[0]
-        crops.append(WordCrop(strip.permute(1, 2, 0).round().byte().contiguous().numpy(), labels))
+        pixels = strip.permute(1, 2, 0).round().byte().contiguous().numpy()
+        crops.append(WordCrop(pixels, word.gt_transcripts.tolist()[0], int(word.gt_layouts)))
     return crops
 
 
@@ -67,8 +70,15 @@ class WordCropMapper:
             pixels = self.distortion.distort(cv2.resize(pixels, (width, pixels.shape[0])))
             boundary[:, 0] *= stretch
         boundaries = TextBoundaries(boundary[None])
+        instances = Instances(
+            pixels.shape[:2],
+            gt_boundaries=boundaries,
+            gt_transcripts=Transcripts.from_texts([crop.text]),
+            gt_layouts=torch.tensor([crop.layout]),
+            gt_whole=torch.tensor([True]),
+        )
         return {
             "image": to_tensor(pixels),
-            "instances": Instances(pixels.shape[:2], gt_boundaries=boundaries, **crop.labels),
+            "instances": instances,
             "strip_width": int(strip_widths(boundaries.aspects(), self.height, self.widths)),
         }

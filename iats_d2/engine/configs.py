@@ -13,8 +13,9 @@ from ..config import plugin_defaults
 from ..data.catalog import class_names
 from ..errors import InputError, one_line
 from ..files import StrPath
-from ..model_file import ModelFile
+from ..model_file import SUFFIX, ModelFile
 from ..modeling.reading.stored import with_stored_reader
+from ..structures import PRINTABLE_ASCII
 
 # These tell of the machine that trained a model, or are stored apart.
 _UNSTORED_KEYS = frozenset({"WEIGHTS", "DEVICE", "PRETRAINED", "CHARSET"})
@@ -59,8 +60,13 @@ def check_device(device: str) -> None:
 
 
 def resolved(cfg: CfgNode) -> CfgNode:
-    """``cfg`` with all that it takes from a stored reader and from its dataset's class names."""
+    """``cfg`` with all that it takes from model files and from its dataset's class names."""
+    points = cfg.MODEL.TEXT.NUM_POINTS
+    if points < 4 or points % 2:
+        raise InputError(f"MODEL.TEXT.NUM_POINTS must be even and at least 4, not {points}")
     cfg = with_stored_reader(cfg).clone()
+    if cfg.MODEL.READER.CHARSET == PRINTABLE_ASCII and cfg.MODEL.WEIGHTS.endswith(SUFFIX):
+        cfg.MODEL.READER["CHARSET"] = ModelFile.read(cfg.MODEL.WEIGHTS).charset
     wanted = cfg.MODEL.TEXT.CLASSES
     if any(isinstance(each, str) for each in wanted):
         names = class_names(next(iter((*cfg.DATASETS.TRAIN, *cfg.DATASETS.TEST)), None))

@@ -102,7 +102,10 @@ class HoldThenDecay(ParamScheduler):
 def build_lr_scheduler(cfg: CfgNode, optimizer: torch.optim.Optimizer) -> Any:
     solver = cfg.SOLVER
     if solver.LR_SCHEDULER_NAME != "WarmupHoldDecayLR":
-        return build_stock_scheduler(cfg, optimizer)
+        try:
+            return build_stock_scheduler(cfg, optimizer)
+        except ValueError as error:
+            raise InputError(f"the SOLVER's schedule: {error}") from error
     warmup_share = min(solver.WARMUP_ITERS / solver.MAX_ITER, 0.5)
     schedule = WarmupParamScheduler(
         HoldThenDecay(solver.DECAY_SHARE), solver.WARMUP_FACTOR, warmup_share

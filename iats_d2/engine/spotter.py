@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..files import StrPath
 from ..model_file import SHIPPED_WEIGHTS, ModelFile
 from ..structures import TextBoundaries
+from ..structures.instances import only_words
 from .configs import check_device, config_of, default_config
 from .lines import sort_into_lines
 
@@ -62,10 +63,7 @@ class Spotter:
         """
         if not self.cfg.MODEL.IATS.DETECT:
             raise InputError(f"{self._path}: holds a reader but no detector")
-        words = self._run(self._inputs(photo))
-        if words.has("pred_transcripts"):  # An R-CNN finds other objects too.
-            words = words[words.pred_transcripts.lengths() > 0]
-        return sort_into_lines(words)
+        return sort_into_lines(only_words(self._run(self._inputs(photo))))
 
     def read_polygons(self, photo: Photo, polygons: Sequence[ArrayLike]) -> Instances:
         """

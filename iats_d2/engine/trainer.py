@@ -20,7 +20,7 @@ from ..data.loader import build_text_train_loader
 from ..errors import InputError, one_line
 from ..evaluation.evaluator import TextEvaluator
 from . import solver
-from .checkpointer import TextCheckpointer
+from .checkpointer import TextCheckpointer, stored_charset
 from .configs import resolved
 
 _CHECKPOINTS_KEPT = 3
@@ -99,10 +99,29 @@ class TextTrainer(DefaultTrainer):
         return results
 
     @classmethod
+    def evaluate(cls, cfg: CfgNode, resume: bool = False) -> dict[str, Any]:
+        """``--eval-only``: score ``MODEL.WEIGHTS``, or the last checkpoint, in its own charset."""
+        if not cfg.DATASETS.TEST:
+            raise InputError("DATASETS.TEST is empty: name a dataset to evaluate on")
+        cfg = cfg.clone()
+        cfg.MODEL.READER["CHARSET"] = stored_charset(cfg, resume) or cfg.MODEL.READER.CHARSET
+        model = cls.build_model(cfg)
+        checkpointer = TextCheckpointer(model, cfg)
+        checkpointer.resume_or_load(cfg.MODEL.WEIGHTS, resume=resume)
+        if checkpointer.unloaded:
+            raise InputError(
+                f"MODEL.WEIGHTS {cfg.MODEL.WEIGHTS!r} leaves {len(checkpointer.unloaded)} of the "
+                f"model's tensors untrained, such as {min(checkpointer.unloaded)}"
+            )
+        return cls.test(cfg, model)
+
+    @classmethod
     def build_model(cls, cfg: CfgNode) -> nn.Module:
         try:
             return build_model(resolved(cfg))
-        except KeyError as error:  # How a registry refuses a name.
+        except InputError:
+            raise
+        except (AssertionError, KeyError, ValueError) as error:
             raise InputError(f"the config's model cannot be built: {one_line(error)}") from error
 
     @classmethod

@@ -4,10 +4,10 @@ from typing import Any
 from detectron2.evaluation import DatasetEvaluator
 from detectron2.utils import comm
 
-from ..data.catalog import load_dataset
+from ..data.catalog import load_dataset, require_text
 from ..data.coco import words_of
-from ..errors import InputError
 from ..files import StrPath
+from ..structures.instances import only_words
 from .lexicon import Lexicon
 from .protocols import get_protocol
 from .scoring import Prediction, score
@@ -29,10 +29,7 @@ class TextEvaluator(DatasetEvaluator):
         self._protocol = get_protocol(protocol)
         self._lexicon = Lexicon.read(lexicon) if lexicon else None
         records = load_dataset(dataset_name)
-        if any(r.get("annotations") for r in records) and not any(map(words_of, records)):
-            raise InputError(
-                f"{dataset_name}: has no `text`; register it with register_text_instances"
-            )
+        require_text(dataset_name, records)
         self._truths = {r["image_id"]: words_of(r) for r in records}
         self.reset()
 
@@ -41,12 +38,10 @@ class TextEvaluator(DatasetEvaluator):
 
     def process(self, inputs: list[dict[str, Any]], outputs: list[dict[str, Any]]) -> None:
         for photo, output in zip(inputs, outputs, strict=True):
-            words = output["instances"].to("cpu")
+            words = only_words(output["instances"].to("cpu"))
             texts = words.pred_transcripts if words.has("pred_transcripts") else [None] * len(words)
             polygons = words.pred_boundaries.tensor.numpy()
-            # An instance with an empty transcript is some other object, or was not legible.
-            predictions = map(Prediction, polygons, texts)
-            self._predictions[photo["image_id"]] = [p for p in predictions if p.text != ""]
+            self._predictions[photo["image_id"]] = list(map(Prediction, polygons, texts))
 
     def evaluate(self) -> OrderedDict[str, dict[str, float]]:
         gathered = comm.gather(self._predictions)

@@ -23,14 +23,17 @@ ScoredPhoto = tuple[Sequence[dict[str, Any]], Sequence[Prediction]]
 
 
 def score(
-    photos: Iterable[ScoredPhoto], protocol: Protocol, lexicon: Lexicon | None = None
+    photos: Iterable[ScoredPhoto],
+    protocol: Protocol,
+    lexicon: Lexicon | None = None,
+    fold_case: bool = True,
 ) -> dict[str, dict[str, float]]:
     """
     Precision, recall and F in percent, for ``detection`` and ``end_to_end``.
 
     ``recognition`` has the ``rate``: the share of found words that were read right.
     ``polygons`` counts the self-crossing predictions that were ``repaired`` and scored, and the
-    ``unrepairable`` ones, which are false positives.
+    ``unrepairable`` ones, which are false positives. The benchmarks all ``fold_case``.
     """
     detection: Counter[str] = Counter()
     reading: Counter[str] = Counter()
@@ -50,7 +53,11 @@ def score(
         texts = [
             lexicon.match(text) if lexicon and text is not None else text for _, text in predictions
         ]
-        offered = {index: text.upper() for index, text in enumerate(texts) if text is not None}
+        offered = {
+            index: text.upper() if fold_case else text
+            for index, text in enumerate(texts)
+            if text is not None
+        }
         matches, counted = overlaps.match(cared, np.isin(np.arange(len(texts)), list(offered)))
         hits = sum(offered[prediction] in accepted[truth] for prediction, truth in matches.items())
         reading.update(hits=hits, found=len(matches), truths=int(cared.sum()), predictions=counted)

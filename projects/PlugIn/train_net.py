@@ -22,9 +22,11 @@ def main(args: Namespace) -> Any:
     cfg.freeze()
     default_setup(cfg, args)
 
+    if args.eval_only:
+        return TextTrainer.evaluate(cfg, args.resume)  # In place of loading and testing by hand.
     trainer = TextTrainer(cfg)  # In place of DefaultTrainer.
     trainer.resume_or_load(resume=args.resume)
-    return trainer.test(cfg, trainer.model) if args.eval_only else trainer.train()
+    return trainer.train()
 
 
 if __name__ == "__main__":

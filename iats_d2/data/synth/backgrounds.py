@@ -6,7 +6,7 @@ import numpy as np
 from ...files import StrPath, find_files
 from ..catalog import is_dataset, load_dataset
 from ..coco import Record, polygon_of, words_of
-from ..photos import PHOTO_SUFFIXES, read_photo, resize
+from ..photos import PHOTO_SUFFIXES, read_photo, resize, wiped
 from .chance import Rng, log_uniform, pick
 from .paint import mottled, random_colour
 
@@ -55,11 +55,4 @@ def _records(source: str) -> list[Record]:
 def _without_words(record: Record) -> np.ndarray:
     photo = read_photo(record["file_name"])
     scale = min(_CACHED_SIDE / max(photo.shape[:2]), 1)
-    photo = resize(photo, scale)
-    for annotation in words_of(record):
-        outline = (polygon_of(annotation) * scale).astype(np.int32)
-        x, y = outline.clip(0, np.array(photo.shape[1::-1]) - 1).T
-        ground = np.median(photo[y, x], axis=0).tolist()
-        cv2.fillPoly(photo, [outline], ground)
-        cv2.polylines(photo, [outline], True, ground, 7, cv2.LINE_AA)
-    return photo
+    return wiped(resize(photo, scale), [polygon_of(word) * scale for word in words_of(record)])

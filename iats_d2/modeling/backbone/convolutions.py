@@ -7,7 +7,12 @@ from torchvision.ops import deform_conv2d
 from ..layers import zero_initialized
 
 
-class _ReplacementConv(nn.Conv2d):
+class Float32Conv(nn.Conv2d):
+    """
+    Stays in float32 under CPU autocast. In bfloat16, a depthwise convolution's backward is many
+    times slower there, and a deformable one is missing.
+    """
+
     def __init__(self, conv: nn.Conv2d) -> None:
         geometry = ("kernel_size", "stride", "padding", "dilation", "groups")
         super().__init__(
@@ -15,8 +20,17 @@ class _ReplacementConv(nn.Conv2d):
         )
         self.weight, self.bias = conv.weight, conv.bias
 
+    def forward(self, x: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return self.convolve(x)
+        with torch.autocast("cpu", enabled=False):
+            return self.convolve(x.float()).to(x.dtype)
 
-class DeformableConv(_ReplacementConv):
+    def convolve(self, x: Tensor) -> Tensor:
+        return super().forward(x)
+
+
+class DeformableConv(Float32Conv):
     """DCN on torchvision's operator, since Detectron2's cannot train on a CPU."""
 
     def __init__(self, conv: nn.Conv2d) -> None:
@@ -26,18 +40,8 @@ class DeformableConv(_ReplacementConv):
             nn.Conv2d(conv.in_channels, 2 * taps, 3, self.stride, self.padding, self.dilation)  # type: ignore[arg-type]
         )
 
-    def forward(self, x: Tensor) -> Tensor:
+    def convolve(self, x: Tensor) -> Tensor:
         offsets = self.offset(x)
         return deform_conv2d(
             x, offsets, self.weight, self.bias, self.stride, self.padding, self.dilation
         )
-
-
-class DepthwiseConv(_ReplacementConv):
-    """Stays in float32 under CPU autocast, where its bfloat16 backward is many times slower."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not torch.is_autocast_enabled("cpu"):
-            return super().forward(x)
-        with torch.autocast("cpu", enabled=False):
-            return super().forward(x.float()).to(x.dtype)

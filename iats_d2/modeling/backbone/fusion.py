@@ -61,7 +61,7 @@ class FusedBackbone(Backbone):
     def from_config(cls, cfg: CfgNode, input_shape: ShapeSpec) -> dict[str, Any]:
         fusion = cfg.MODEL.FUSION
         out_channels = {"detection": fusion.DETECTION_CHANNELS}
-        if fusion.RECOGNITION_CHANNELS:
+        if cfg.MODEL.IATS.READ and cfg.MODEL.READER.SOURCE == "recognition":
             out_channels["recognition"] = fusion.RECOGNITION_CHANNELS
         return {
             "bottom_up": BACKBONE_REGISTRY.get(fusion.BOTTOM_UP)(cfg, input_shape),

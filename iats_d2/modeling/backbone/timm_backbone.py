@@ -7,7 +7,7 @@ from detectron2.modeling import BACKBONE_REGISTRY, Backbone
 from torch import Tensor, nn
 
 from ...errors import InputError
-from .convolutions import DeformableConv, DepthwiseConv
+from .convolutions import DeformableConv, Float32Conv
 
 
 class TimmBackbone(Backbone):
@@ -34,7 +34,7 @@ class TimmBackbone(Backbone):
             if path.split(".")[0] in deformable_stages and module.kernel_size == (3, 3):
                 self.body.set_submodule(path, DeformableConv(module))
             elif module.groups == module.in_channels > 1:
-                self.body.set_submodule(path, DepthwiseConv(module))
+                self.body.set_submodule(path, Float32Conv(module))
 
         levels: Any = self.body.feature_info
         self._shapes = {

@@ -49,6 +49,8 @@ class InitialBoundary(nn.Module):
         super().__init__()
         if prior not in PRIORS:
             raise InputError(f"MODEL.IBM.PRIOR must be one of {PRIORS}, not {prior!r}")
+        if stride < 1 or input_shape.stride % stride:
+            raise InputError(f"MODEL.IBM.STRIDE must divide {input_shape.stride}, not be {stride}")
         self.prior = prior
         self.stride = stride
         self.threshold = threshold

@@ -15,7 +15,7 @@ _ANCHOR_UNIT = 4
 _POOLED_COLUMNS = 3
 # Strips lie in rows of one plane, this far apart, so that one call serves the whole batch.
 _ROW_PITCH = 256
-_MIN_OBJECTNESS, _NMS_IOU = 0.2, 0.2
+_MIN_OBJECTNESS, _NMS_IOU = 0.3, 0.15
 _JITTER = 0.12
 
 
@@ -30,6 +30,7 @@ class CharacterDetector(nn.Module):
         super().__init__()
         self.conv = nn.Sequential(nn.Conv1d(in_channels, in_channels, 5, padding=2), nn.ReLU())
         self.proposer = nn.Linear(in_channels, _NUM_ANCHORS * 5)
+        nn.init.constant_(self.proposer.bias[::5], -2)  # Most anchors hold no character.
         self.box_head = nn.Sequential(
             nn.Linear(2 * in_channels * _POOLED_COLUMNS, in_channels), nn.ReLU()
         )
@@ -46,13 +47,14 @@ class CharacterDetector(nn.Module):
         features, anchors, objectness, deltas = self._propose(sequences, size)
         likely = objectness.sigmoid() > _MIN_OBJECTNESS
         boxes = self.transform.apply_deltas(deltas[likely], anchors[likely])
-        # Characters follow one another, so only their overlap along the strip counts.
         rows = _rows_of(anchors[likely])
+        scores, classes = self._classify(features, boxes, rows.long(), size).log_softmax(1).max(1)
+        # Characters follow one another, so only their overlap along the strip counts.
         spans = torch.stack([boxes[:, 0], rows, boxes[:, 2], rows + 1], dim=1)
-        kept = nms(spans, objectness[likely], _NMS_IOU)
+        kept = (classes != 0).nonzero()[:, 0]
+        kept = kept[nms(spans[kept], (F.logsigmoid(objectness[likely]) + scores)[kept], _NMS_IOU)]
         kept = kept[(rows[kept] * 4 * size[1] + spans[kept][:, 0::2].mean(1)).argsort()]
-        rows = rows[kept].long()
-        scores, classes = self._classify(features, boxes[kept], rows, size).log_softmax(1).max(1)
+        rows, scores, classes = rows[kept].long(), scores[kept], classes[kept]
         return (
             (rows == torch.arange(len(sequences), device=rows.device)[:, None]) * classes,
             scores.new_zeros(len(sequences)).index_add_(0, rows, scores),
@@ -71,11 +73,11 @@ class CharacterDetector(nn.Module):
         boxes = torch.cat([centres - extents / 2, centres + extents / 2], dim=1)
         matches, labels = self.matcher(box_iou(boxes, anchors))
         positive, negative = labels == 1, labels == 0
-        targets = self.transform.get_deltas(anchors[positive], boxes[matches[positive]])
-        proposal_loss = (
-            F.softplus(-objectness[positive]).mean()
-            + 3 * F.softplus(objectness[negative]).mean()
-            + F.smooth_l1_loss(deltas[positive], targets, beta=0.1)
+        # Anchors between the thresholds may be proposed too, so they learn to move onto a character.
+        targets = self.transform.get_deltas(anchors[~negative], boxes[matches[~negative]])
+        errors = F.softplus(-objectness[positive]).sum() + F.softplus(objectness[negative]).sum()
+        proposal_loss = errors / positive.sum() + F.smooth_l1_loss(
+            deltas[~negative], targets, beta=0.1
         )
 
         # The true boxes, shaken, and the network's own proposals on both sides of the threshold.

@@ -1,3 +1,4 @@
+import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -88,6 +89,7 @@ class Reader(nn.Module):
         self.wrong_order_share = wrong_order_share
         self.freeze_norm = freeze_norm
         self.loss_weight = loss_weight
+        self._unwritable_count = 0
         if weights:
             load_stored_reader(self, charset, weights)
 
@@ -113,7 +115,7 @@ class Reader(nn.Module):
             "detect_characters": reader.DETECT_CHARACTERS,
             "jitter": reader.JITTER,
             "wrong_order_share": reader.WRONG_ORDER_SHARE,
-            "freeze_norm": reader.FREEZE_NORM,
+            "freeze_norm": reader.FREEZE_NORM or bool(reader.WEIGHTS),
             "loss_weight": reader.LOSS_WEIGHT,
             "weights": reader.WEIGHTS,
         }
@@ -211,7 +213,8 @@ class Reader(nn.Module):
         labelled = (classes[:, 0] != 0) & (views == 0)
         trained = labelled & (classes != Charset.UNKNOWN).all(1)
 
-        text_loss = pose_loss = character_loss = idle_loss(self)
+        idle = idle_loss(self) + 0 * source.tensor[0, 0, 0, 0]  # Shared features must count too.
+        text_loss = pose_loss = character_loss = idle
         # The true aspect picks the width, so that a loader can fill a batch with one width.
         strips = self._encode(source, words.image_index, boundaries.viewed(views), truth.aspects())
         for rows, size, sequences in strips:
@@ -231,7 +234,7 @@ class Reader(nn.Module):
                         sequences[boxed], size, on_strips[:, : labels.shape[1]], labels
                     )
                     character_loss = character_loss + loss * boxed.sum()
-        get_event_storage().put_scalar("reader/unwritable_labels", (labelled & ~trained).sum())
+        self._report_unwritable(words.gt_transcripts[labelled & ~trained])
 
         losses = {
             "loss_text": text_loss / (classes[trained] != 0).sum().clamp(min=1),
@@ -241,6 +244,18 @@ class Reader(nn.Module):
             stacked = (trained & (words.gt_layouts == STACKED)).sum()
             losses["loss_characters"] = character_loss / stacked.clamp(min=1)
         return {name: loss * self.loss_weight for name, loss in losses.items()}
+
+    def _report_unwritable(self, labels: Transcripts) -> None:
+        if len(labels) and not self._unwritable_count:
+            logging.getLogger("detectron2").warning(
+                "The reader leaves out labels such as %r: too long for their strip, or outside "
+                "MODEL.READER.CHARSET. The metric reader/unwritable_labels counts them.",
+                labels.tolist()[0],
+            )
+        self._unwritable_count += len(labels)
+        get_event_storage().put_scalar(
+            "reader/unwritable_labels", self._unwritable_count, smoothing_hint=False
+        )
 
     def _read_views(
         self, source: FeatureMap, words: Instances, word: Tensor, view: Tensor

@@ -10,24 +10,38 @@ from ...model_file import ModelFile
 
 # A reader's tensors that have a row for each class.
 _PER_CLASS = ("classifier.weight", "classifier.bias", "recognizer.embedding.weight")
+# The settings that a reader's weights belong with.
+_STORED_KEYS = {
+    "READER": (
+        "CHARSET",
+        "SOURCE",
+        "RECOGNIZER",
+        "HEIGHT",
+        "WIDTHS",
+        "MARGIN",
+        "CONVS",
+        "HIDDEN_SIZE",
+        "MAX_LENGTH",
+    ),
+    "DSM": ("CHANNELS", "STRIDE", "SCALE"),
+}
 # These hold no weights that the rest of a reader depends on.
 _OPTIONAL_PARTS = ("sampler.", "characters.")
 
 
 def with_stored_reader(cfg: CfgNode) -> CfgNode:
-    """``cfg``, with the settings of ``MODEL.READER.WEIGHTS`` where it has only the defaults."""
+    """``cfg``, with the architecture in ``MODEL.READER.WEIGHTS`` in place of the default one."""
     if not cfg.MODEL.READER.WEIGHTS:
         return cfg
     defaults = plugin_defaults()
     model_file = ModelFile.read(cfg.MODEL.READER.WEIGHTS)
     stored = CfgNode(model_file.config).MODEL
     stored.READER.CHARSET = model_file.charset
-    del stored.READER["SAMPLER"]  # Any sampler suits any weights.
     cfg = cfg.clone()
-    for group in ("READER", "DSM"):
-        for key, value in stored[group].items():
+    for group, keys in _STORED_KEYS.items():
+        for key in keys:
             if cfg.MODEL[group][key] == defaults.MODEL[group][key]:
-                cfg.MODEL[group][key] = value
+                cfg.MODEL[group][key] = stored[group][key]
     return cfg
 
 

@@ -18,15 +18,16 @@ for package in *.deb; do
         ! -name 'D050000L*' ! -name 'StandardSymbols*' -exec install -D -t "$out/fonts/$family" {} +
 done
 
-count=0
-while read -r family; do
-    folder=$out/fonts/$family
-    ((++count % 12)) || folder=$out/held_out/fonts/$family
-    archive=$(npm pack --loglevel error "@fontsource/$family")
-    mkdir -p "$folder"
-    tar -xzf "$archive" -C "$folder" --strip-components=2 \
-        --wildcards "package/files/$family-latin-[3-9]00-*.woff"
-done < "$lists/google_fonts.txt"
+fetch_google_fonts() {
+    while read -r family; do
+        archive=$(npm pack --loglevel error "@fontsource/$family")
+        mkdir -p "$1/$family"
+        tar -xzf "$archive" -C "$1/$family" --strip-components=2 \
+            --wildcards "package/files/$family-latin-[3-9]00-*.woff"
+    done
+}
+fetch_google_fonts "$out/fonts" < "$lists/google_fonts.txt"
+fetch_google_fonts "$out/held_out/fonts" < "$lists/held_out_fonts.txt"
 
 # SCOWL's lower levels hold the commoner words, which are listed several times to be drawn more.
 cd scowl/usr/share/dict/scowl
