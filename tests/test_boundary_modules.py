@@ -16,7 +16,7 @@ from iats_d2.modeling.boundary.corners import (
     decode_corners,
     nearest_corners,
     order_contours,
-    upright_corners,
+    upright_scores,
 )
 from iats_d2.modeling.boundary.ibm import PRIORS, hard_example_mean
 from iats_d2.modeling.boundary.masks import mask_contours
@@ -109,7 +109,7 @@ def test_a_contour_does_not_give_away_the_order_that_rem_must_learn():
 def test_a_very_long_word_keeps_its_corners():
     word = TextBoundaries.from_polygons([rectangle(0, 0, 600, 20)], 16)
     contours = sample_contours(word.tensor, 32)
-    found = order_contours(contours, upright_corners(contours), 16)
+    found = order_contours(contours, decode_corners(upright_scores(contours)), 16)
     assert (found.corners() - word.corners()).norm(dim=-1).max() < 0.4 * 20
 
 

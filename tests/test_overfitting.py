@@ -80,6 +80,7 @@ def test_a_stock_mask_rcnn_learns_to_read_and_prints_coco_ap_beside_text_f(tmp_p
     on_a_cpu_without_a_download = {
         "MODEL.DEVICE": "cpu",
         "MODEL.WEIGHTS": "''",
+        "SOLVER.BASE_LR": 0.005,  # The stock rate, scaled to a batch of 4.
         "MODEL.RESNETS.NORM": "BN",
         "MODEL.BACKBONE.FREEZE_AT": 0,
         "MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE": 16,
@@ -95,7 +96,7 @@ def test_a_stock_mask_rcnn_learns_to_read_and_prints_coco_ap_beside_text_f(tmp_p
         "--config-file",
         project / "mask_rcnn_text.yaml",
     ]
-    options = flat(short_run(tmp_path, 160) | on_a_cpu_without_a_download)
+    options = flat(short_run(tmp_path, 200) | on_a_cpu_without_a_download)
     log = subprocess.run(
         [*command, *map(str, options)], capture_output=True, text=True, check=True
     ).stdout

@@ -44,13 +44,19 @@ def nearest_corners(contours: Tensor, corners: Tensor) -> Tensor:
     return decode_corners(-(corners[:, :, None] - contours[:, None]).norm(dim=-1))
 
 
-def upright_corners(contours: Tensor) -> Tensor:
-    """Corners by geometry alone: unmirrored, and left to right along the longer axis."""
+def upright_scores(contours: Tensor) -> Tensor:
+    """
+    Corner scores (N, 4, P) by geometry alone: unmirrored, and left to right along the longer axis.
+
+    They are 0 at the best point, and fall by about 1 for each thickness of the contour from there.
+    """
     centred = contours - contours.mean(1, keepdim=True)
     x, y = centred.unbind(-1)
     angle = torch.atan2(2 * (x * y).sum(1), (x * x - y * y).sum(1))[:, None] / 2
     along, down = x * angle.cos() + y * angle.sin(), y * angle.cos() - x * angle.sin()
-    return decode_corners(torch.stack([-along - down, along - down, along + down, down - along], 1))
+    scores = torch.stack([-along - down, along - down, along + down, down - along], dim=1)
+    thickness = (down.amax(1) - down.amin(1)).clamp(min=1)[:, None, None]
+    return (scores - scores.amax(-1, keepdim=True)) / thickness
 
 
 def order_contours(contours: Tensor, corners: Tensor, num_points: int) -> TextBoundaries:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ...structures import FeatureMap, TextBoundaries
 from ..layers import idle_loss
 from .brm import BoundaryRefinement
-from .corners import nearest_corners, order_contours, upright_corners
+from .corners import decode_corners, nearest_corners, order_contours, upright_scores
 from .rem import ReadingOrderEstimation
 from .training_contours import slip_corners
 
@@ -49,9 +49,10 @@ class ContourRefiner(nn.Module):
             return TextBoundaries(contours[:, : self.num_points])
         features_at = partial(_features_at, maps, image_index)
         if self.rem is None:
-            corners = upright_corners(contours)
+            corners = decode_corners(upright_scores(contours))
         else:
-            corners = self.rem.corners(self.rem(contours, _less_centroid(features_at, contours)))
+            logits = self.rem(contours, _less_centroid(features_at, contours))
+            corners = self.rem.corners(logits, contours)
         return self.brm(order_contours(contours, corners, self.num_points), features_at)[-1]
 
     def losses(

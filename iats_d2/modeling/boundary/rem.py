@@ -9,13 +9,15 @@ from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .corners import decode_corners
+from .corners import decode_corners, upright_scores
 
 _EMBEDDING_CHANNELS = 36
 _DILATIONS = (1, 1, 2, 4)
 _KERNEL_SIZE = 5
 # In nats. Words are mostly longer than they are high.
 _SIDE_BONUS = 3.0
+# In nats, towards the corners of upright text, so that a REM that is still unsure does no harm.
+_LEAN = 1.5
 
 
 def geometric_attributes(contours: Tensor) -> Tensor:
@@ -125,5 +127,6 @@ class ReadingOrderEstimation(nn.Module):
         losses = torch.stack(reading_order_losses(logits, corners))
         return (losses * losses.new_tensor(self.loss_weights)).sum()
 
-    def corners(self, logits: Tensor) -> Tensor:
-        return decode_corners(F.logsigmoid(logits).log_softmax(-1), _SIDE_BONUS)
+    def corners(self, logits: Tensor, contours: Tensor) -> Tensor:
+        lean = _LEAN * (2 * upright_scores(contours)).clamp(min=-1)
+        return decode_corners(F.logsigmoid(logits).log_softmax(-1) + lean, _SIDE_BONUS)

@@ -73,7 +73,7 @@ class CharacterDetector(nn.Module):
         boxes = torch.cat([centres - extents / 2, centres + extents / 2], dim=1)
         matches, labels = self.matcher(box_iou(boxes, anchors))
         positive, negative = labels == 1, labels == 0
-        # Anchors between the thresholds may be proposed too, so they learn to move onto a character.
+        # Anchors between the thresholds may be proposed too, so they also learn where to move.
         targets = self.transform.get_deltas(anchors[~negative], boxes[matches[~negative]])
         errors = F.softplus(-objectness[positive]).sum() + F.softplus(objectness[negative]).sum()
         proposal_loss = errors / positive.sum() + F.smooth_l1_loss(
