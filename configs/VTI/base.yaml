@@ -38,7 +38,8 @@ DATASETS:
 # Real datasets have next to no stacked words, and no character boxes.
 SYNTH:
   SHARE: 0.7
-  KINDS: ("top-to-bottom", "bottom-to-top", "stacked")
+  # A stacked sign holds one word and a sideways one several, so stacked is listed more.
+  KINDS: ("top-to-bottom", "bottom-to-top", "stacked", "stacked", "stacked", "stacked")
   FONTS: ("datasets/synth/fonts",)
   WORDS: ("datasets/synth/words.txt",)
   BACKGROUNDS: ("datasets/no_text/train", "datasets/total_text/train.json")

@@ -7,7 +7,7 @@ MODEL:
   FUSION:
     CHANNELS: (32, 64, 96, 128)
   TEXT:
-    MAX_TRAIN_WORDS: 20
+    MAX_TRAIN_WORDS: 24
   RPN:
     IN_FEATURES: ["stride8"]
     # Lower than the paper's 0.7, which gives a short run too few positives.
@@ -42,6 +42,6 @@ SOLVER:
   LR_FACTORS: (("bottom_up", 0.2), ("recognizer", 0.05), ("sampler", 0.05), ("pose", 0.1))
   WARMUP_ITERS: 50
   DECAY_SHARE: 0.6
-  MAX_ITER: 2400
+  MAX_ITER: 1900
   CHECKPOINT_PERIOD: 200
 OUTPUT_DIR: output/vti_lite

@@ -32,7 +32,7 @@ class Generator:
         fonts: font files or folders.
         words: word lists or datasets.
         backgrounds: photos, folders or datasets.
-        kinds: names in ``KINDS``, drawn equally often. By default, all in their own shares.
+        kinds: names in ``KINDS``, each drawn as often as it is listed. By default, all of them.
     """
 
     def __init__(
@@ -47,7 +47,8 @@ class Generator:
             raise InputError(
                 f"no such kind: {', '.join(sorted(unknown))}; choose from {', '.join(KINDS)}"
             )
-        self.kinds = dict.fromkeys(kinds, 1.0) or {name: kind.share for name, kind in KINDS.items()}
+        shares = {name: kind.share for name, kind in KINDS.items()}
+        self.kinds = {name: float(kinds.count(name)) for name in kinds} or shares
         self.fonts = FontLibrary(fonts)
         self.texts = Texts(words, charset)
         self.backgrounds = Backgrounds(backgrounds)
