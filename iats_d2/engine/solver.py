@@ -106,8 +106,9 @@ def build_lr_scheduler(cfg: CfgNode, optimizer: torch.optim.Optimizer) -> Any:
             return build_stock_scheduler(cfg, optimizer)
         except ValueError as error:
             raise InputError(f"the SOLVER's schedule: {error}") from error
-    warmup_share = min(solver.WARMUP_ITERS / solver.MAX_ITER, 0.5)
+    iterations = max(solver.MAX_ITER, 1)
+    warmup_share = min(solver.WARMUP_ITERS / iterations, 0.5)
     schedule = WarmupParamScheduler(
         HoldThenDecay(solver.DECAY_SHARE), solver.WARMUP_FACTOR, warmup_share
     )
-    return LRMultiplier(optimizer, schedule, solver.MAX_ITER)
+    return LRMultiplier(optimizer, schedule, iterations)

@@ -1,4 +1,4 @@
-# Joins the two stages into one model file, and scores it. Raise BASE_LR to fine-tune them together.
+# Joins the two stages into one model file, and scores it. Raise MAX_ITER to fine-tune them together.
 _BASE_: base.yaml
 MODEL:
   WEIGHTS: output/detector/model_final.safetensors
@@ -7,5 +7,4 @@ MODEL:
 DATASETS:
   TRAIN: ("datasets/total_text/train.json",)
 SOLVER:
-  BASE_LR: 0.0
-  MAX_ITER: 1
+  MAX_ITER: 0
