@@ -200,7 +200,7 @@ def _add_data(cfg: CN) -> None:
 def _add_solver(solver: CN) -> None:
     # Detectron2's own "SGD", "Adam", "AdamW", or "Muon", which orthogonalises matrices' updates.
     solver.OPTIMIZER = "SGD"
-    # Unless with SGD: (module, factor) pairs, such as ("bottom_up", 0.5), that scale BASE_LR there.
+    # Unless with SGD: (module, factor) pairs that scale BASE_LR there. A factor of 0 freezes it.
     solver.LR_FACTORS = ()
     # For LR_SCHEDULER_NAME "WarmupHoldDecayLR": the last share of the run, in which the rate falls.
     solver.DECAY_SHARE = 0.3

@@ -77,7 +77,9 @@ def _parameter_groups(
     groups: dict[tuple[Any, ...], dict[str, Any]] = {}
     for name, parameter in parameters:
         matrix = parameter.dim() > 1
-        factors = (factor for module, factor in solver.LR_FACTORS if module in name.split("."))
+        factors = [factor for module, factor in solver.LR_FACTORS if f".{module}." in f".{name}"]
+        if 0 in factors:
+            parameter.requires_grad_(False)
         settings = {
             "lr": solver.BASE_LR * math.prod(factors),
             "weight_decay": solver.WEIGHT_DECAY if matrix else 0.0,

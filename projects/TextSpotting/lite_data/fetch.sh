@@ -18,20 +18,21 @@ for package in *.deb; do
         ! -name 'D050000L*' ! -name 'StandardSymbols*' -exec install -D -t "$out/fonts/$family" {} +
 done
 
-fetch_google_fonts() {
-    while read -r family; do
-        archive=$(npm pack --loglevel error "@fontsource/$family")
-        mkdir -p "$1/$family"
-        tar -xzf "$archive" -C "$1/$family" --strip-components=2 \
-            --wildcards "package/files/$family-latin-[3-9]00-*.woff"
-    done
-}
-fetch_google_fonts "$out/fonts" < "$lists/google_fonts.txt"
-fetch_google_fonts "$out/held_out/fonts" < "$lists/held_out_fonts.txt"
-
 # SCOWL's lower levels hold the commoner words, which are listed several times to be drawn more.
 cd scowl/usr/share/dict/scowl
 plain() { cat "$@" | grep -x '[A-Za-z]\+'; }
 plain {english,american}-words.35 | awk 'NR % 20 == 0' > "$out/held_out/words.txt"
 plain {english,american}-words.{10,10,10,10,10,10,20,20,20,35} english-{upper,proper-names}.{35,40,50} |
     grep -vixFf "$out/held_out/words.txt" > "$out/words.txt"
+
+cd "$work"
+fetch_google_font() {
+    archive=$(npm pack --loglevel error "@fontsource/$2")
+    mkdir -p "$1/$2"
+    tar -xzf "$archive" -C "$1/$2" --strip-components=2 \
+        --wildcards "package/files/$2-latin-[3-9]00-*.woff"
+}
+export -f fetch_google_font
+fetch_google_fonts() { xargs -P 4 -n 1 bash -ec 'fetch_google_font "$@"' _ "$1"; }
+fetch_google_fonts "$out/fonts" < "$lists/google_fonts.txt"
+fetch_google_fonts "$out/held_out/fonts" < "$lists/held_out_fonts.txt"
