@@ -1,31 +1,42 @@
 """Reading and writing users' files, with errors that name them."""
 
+import json
 import os
+import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from .errors import InputError
 
 StrPath = str | os.PathLike[str]
+TextFile = Path | zipfile.Path
 
 
-def read_text(path: StrPath) -> str:
+def read_text(path: StrPath | TextFile) -> str:
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        return (path if isinstance(path, zipfile.Path) else Path(path)).read_text("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
 
-def numbered_lines(path: StrPath) -> Iterator[tuple[int, str]]:
+def read_json(path: StrPath) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from error
+
+
+def numbered_lines(path: StrPath | TextFile) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, each with its number."""
     return ((n, line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip())
 
 
 def find_files(paths: Iterable[StrPath], suffixes: Collection[str]) -> list[Path]:
-    """The given files, and those under the given folders that have one of ``suffixes``."""
+    """The given files, and those under the given folders that end in one of ``suffixes``."""
     files = []
     for path in map(Path, paths):
         if not path.exists():
@@ -35,7 +46,7 @@ def find_files(paths: Iterable[StrPath], suffixes: Collection[str]) -> list[Path
             found = sorted(
                 file
                 for file in path.rglob("[!.]*")
-                if file.suffix.lower() in suffixes and file.is_file()
+                if file.name.lower().endswith(tuple(suffixes)) and file.is_file()
             )
         if not found:
             raise InputError(f"{path}: holds no {', '.join(sorted(suffixes))} file")
@@ -48,9 +59,16 @@ def replacing(path: StrPath) -> Iterator[Path]:
     """Yields a path to write, which replaces ``path`` in one step once it is whole."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def refuse_overwriting(inputs: Iterable[StrPath | None], outputs: Iterable[StrPath | None]) -> None:
+    taken = {Path(path).resolve() for path in inputs if path}
+    for output in filter(None, outputs):
+        if Path(output).resolve() in taken:
+            raise InputError(f"{output}: is an input, and would be overwritten")

@@ -5,6 +5,7 @@ from detectron2.data import DatasetCatalog, MetadataCatalog
 from ..errors import InputError
 from ..files import StrPath
 from .coco import Record, load_text_json, load_with_categories, words_of
+from .dataset_views import split_view, viewed
 from .word_list import load_word_list, with_frame
 
 
@@ -41,33 +42,40 @@ def class_names(name: str | None) -> list[str]:
 
 
 def is_dataset(name: str) -> bool:
+    name, _ = split_view(name)
     return name in DatasetCatalog or Path(name).suffix.lower() in (".json", ".tsv")
 
 
-def is_word_list(path: StrPath) -> bool:
-    return Path(path).suffix.lower() in (".tsv", ".txt")
+def is_word_list(name: str) -> bool:
+    return name not in DatasetCatalog and Path(name).suffix.lower() in (".tsv", ".txt")
 
 
-def load_labels(path: StrPath) -> list[Record]:
-    """The records of a COCO file or a list of word crops, whose photos need not be there."""
-    return load_word_list(path) if is_word_list(path) else load_text_json(path)
+def load_labels(name: str) -> list[Record]:
+    """
+    The records of a registered name, a COCO file, a view of either, or a list of word crops. Their
+    photos need not be there.
+    """
+    if name in DatasetCatalog:
+        return DatasetCatalog.get(name)
+    source, matrices = split_view(name)
+    if matrices:
+        return viewed(
+            load_dataset(source) if is_word_list(source) else load_labels(source), matrices
+        )
+    if not is_dataset(name) and not Path(name).is_file():
+        raise InputError(f"{name}: neither a registered dataset nor a .json or .tsv file")
+    return load_word_list(name) if is_word_list(name) else load_text_json(name)
 
 
 def load_dataset(name: str) -> list[Record]:
-    """The records of a registered name, a COCO file or a list of word crops."""
-    if not is_dataset(name):
-        raise InputError(f"{name}: neither a registered dataset nor a .json or .tsv file")
-    records = DatasetCatalog.get(name) if name in DatasetCatalog else load_labels(name)
+    """The records of ``load_labels``, ready for a mapper."""
+    records = load_labels(name)
     if not records:
         raise InputError(f"{name}: the dataset has no photos")
     for record in records:
         if not Path(record["file_name"]).is_file():
             raise InputError(f"{name}: the photo {record['file_name']} does not exist")
-    return (
-        records
-        if name in DatasetCatalog or not is_word_list(name)
-        else list(map(with_frame, records))
-    )
+    return list(map(with_frame, records)) if is_word_list(name) else records
 
 
 def require_text(name: str, records: list[Record]) -> None:

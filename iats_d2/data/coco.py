@@ -7,17 +7,23 @@ In memory a dataset is a list of Detectron2's records. The annotations of words 
 
 import json
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from detectron2.structures import BoxMode
+from numpy.typing import ArrayLike
 
-from ..errors import InputError
-from ..files import StrPath, read_text, replacing
+from ..errors import InputError, located
+from ..files import StrPath, read_json, replacing
 from ..structures import LAYOUTS
 
 Record = dict[str, Any]
+OnError = Callable[[InputError], None]
+
+# Stands for a character that a label file did not record. No reader is taught it.
+UNKNOWN_CHARACTER = "\ufffd"
 
 
 def make_annotation(
@@ -40,34 +46,55 @@ def polygon_of(annotation: dict[str, Any]) -> np.ndarray:
     return np.reshape(annotation["segmentation"][0], (-1, 2)).astype(float)
 
 
+def signed_area(polygon: np.ndarray) -> float:
+    """Positive for a polygon that runs clockwise on screen."""
+    x, y = polygon.T
+    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
+
+
+def checked_polygon(numbers: ArrayLike, dont_care: bool) -> np.ndarray:
+    """(P, 2). A don't-care region may have fewer points, as some in the benchmarks do."""
+    flat = np.array(numbers, float).ravel()
+    if len(flat) % 2 or len(flat) < (2 if dont_care else 6) or not np.isfinite(flat).all():
+        raise ValueError("a polygon needs three or more points of two finite numbers")
+    return flat.reshape(-1, 2)
+
+
 def words_of(record: Record) -> list[dict[str, Any]]:
     """The record's words and don't-care regions, without any other objects."""
     return [each for each in record.get("annotations", ()) if "text" in each]
 
 
-def _read_json(json_file: StrPath) -> Any:
-    try:
-        return json.loads(read_text(json_file))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{json_file}: not valid JSON: {error}") from error
+def _raise(error: InputError) -> None:
+    raise error
 
 
-def load_text_json(json_file: StrPath, image_root: StrPath | None = None) -> list[Record]:
-    """``file_name`` is relative to ``image_root``, which is the file's own folder by default."""
-    return load_with_categories(json_file, image_root)[0]
+def load_text_json(
+    json_file: StrPath, image_root: StrPath | None = None, on_error: OnError = _raise
+) -> list[Record]:
+    """
+    Args:
+        image_root: what ``file_name`` is relative to. The file's own folder by default.
+        on_error: is given each bad annotation's error. If it returns, that one is left out.
+    """
+    return load_with_categories(json_file, image_root, on_error)[0]
 
 
 def load_with_categories(
-    json_file: StrPath, image_root: StrPath | None = None
+    json_file: StrPath, image_root: StrPath | None = None, on_error: OnError = _raise
 ) -> tuple[list[Record], dict[int, str]]:
     """The records, and the name of each category id, in the order of the records' classes."""
     root = Path(json_file).parent if image_root is None else Path(image_root)
-    dataset = _read_json(json_file)
-    place = "the top level"
+    dataset = read_json(json_file)
+    with located(f"{json_file}: the top level"):
+        images, annotations = list(dataset["images"]), dataset["annotations"]
+        names = {each["id"]: each["name"] for each in dataset.get("categories", ())}
+        categories = dict(sorted(names.items())) or {1: "text"}
+        classes = {category: index for index, category in enumerate(categories)}
+        with_text = {each.get("category_id") for each in annotations if each.get("text")}
     records: dict[Any, Record] = {}
-    try:
-        for number, image in enumerate(dataset["images"], 1):
-            place = f"image {number}"
+    for number, image in enumerate(images, 1):
+        with located(f"{json_file}: image {number}"):
             if image["id"] in records:
                 raise ValueError(f"its id {image['id']!r} is used twice")
             records[image["id"]] = {
@@ -77,28 +104,21 @@ def load_with_categories(
                 "width": int(image["width"]),
                 "annotations": [],
             }
-        place = "the top level"
-        names = {each["id"]: each["name"] for each in dataset.get("categories", ())}
-        categories = dict(sorted(names.items())) or {1: "text"}
-        classes = {category: index for index, category in enumerate(categories)}
-        with_text = {each.get("category_id") for each in dataset["annotations"] if each.get("text")}
-        for number, annotation in enumerate(dataset["annotations"], 1):
-            place = f"annotation {annotation.get('id', number)}"
-            if annotation["image_id"] not in records:
-                raise ValueError(f"no image has the id {annotation['image_id']!r}")
-            category = annotation["category_id"] if len(classes) > 1 else next(iter(classes))
-            if category not in classes:
-                raise ValueError(f"no category has the id {category!r}")
-            is_word = len(classes) == 1 or category in with_text
-            checked = _word(annotation) if is_word else _other_object(annotation)
-            checked["category_id"] = classes[category]
-            records[annotation["image_id"]]["annotations"].append(checked)
-    except KeyError as error:
-        raise InputError(f"{json_file}: {place}: {error} is missing") from error
-    except ValueError as error:
-        raise InputError(f"{json_file}: {place}: {error}") from error
-    except (TypeError, AttributeError) as error:
-        raise InputError(f"{json_file}: {place}: not in COCO's format ({error})") from error
+    for number, annotation in enumerate(annotations, 1):
+        id_ = annotation.get("id", number)
+        try:
+            with located(f"{json_file}: annotation {id_}"):
+                if annotation["image_id"] not in records:
+                    raise ValueError(f"no image has the id {annotation['image_id']!r}")
+                category = annotation["category_id"] if len(classes) > 1 else next(iter(classes))
+                if category not in classes:
+                    raise ValueError(f"no category has the id {category!r}")
+                is_word = len(classes) == 1 or category in with_text
+                checked = _word(annotation) if is_word else _other_object(annotation)
+                checked.update(id=id_, category_id=classes[category])
+                records[annotation["image_id"]]["annotations"].append(checked)
+        except InputError as error:
+            on_error(error)
     return list(records.values()), categories
 
 
@@ -113,9 +133,7 @@ def _word(annotation: dict[str, Any]) -> dict[str, Any]:
     polygons, iscrowd = annotation["segmentation"], annotation.get("iscrowd", 0)
     if not isinstance(polygons, list) or len(polygons) != 1:
         raise ValueError("'segmentation' must be a list that holds one polygon")
-    numbers = np.array(polygons[0], float).ravel()
-    if len(numbers) % 2 or len(numbers) < (2 if iscrowd else 6) or not np.isfinite(numbers).all():
-        raise ValueError("a polygon needs three or more points of two finite numbers")
+    polygon = checked_polygon(polygons[0], iscrowd)
     if iscrowd not in (0, 1):
         raise ValueError(f"'iscrowd' must be 0 or 1, not {iscrowd!r}")
     text = (annotation.get("text") or "") if iscrowd else annotation["text"]
@@ -125,7 +143,7 @@ def _word(annotation: dict[str, Any]) -> dict[str, Any]:
     if layout not in LAYOUTS:
         raise ValueError(f"'layout' must be one of {LAYOUTS}, not {layout!r}")
     text = unicodedata.normalize("NFC", text)
-    word = make_annotation(numbers.reshape(-1, 2), text, layout, iscrowd)
+    word = make_annotation(polygon, text, layout, iscrowd)
     if annotation.get("char_boxes"):
         if np.shape(annotation["char_boxes"]) != (len(text.replace(" ", "")), 8):
             raise ValueError("'char_boxes' needs 8 numbers for each character but the space")
@@ -140,9 +158,8 @@ def write_text_json(records: list[Record], json_file: StrPath) -> None:
     for image_id, record in enumerate(records, 1):
         images.append({"id": image_id} | {k: record[k] for k in ("file_name", "width", "height")})
         for annotation in record["annotations"]:
-            x, y = polygon_of(annotation).T
             fields = {key: value for key, value in annotation.items() if key != "bbox_mode"}
-            fields["area"] = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+            fields["area"] = abs(signed_area(polygon_of(annotation)))
             annotations.append(
                 fields | {"id": len(annotations) + 1, "image_id": image_id, "category_id": 1}
             )

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,9 +12,14 @@ from ..errors import InputError
 from .augmentations import RandomDistortion, RandomPose
 from .catalog import registered
 from .coco import Record, polygon_of, words_of
-from .photos import read_photo, resize, wiped
+from .photos import check_labelled_size, read_photo, resize, wiped
 from .priors import prior_targets
 from .targets import add_rotated_boxes, add_stock_targets, is_legible, move_words, word_instances
+
+# The finest scale leaves a photo its own size up to this long side.
+_FINE_SIDE = 2048
+# A finer scale is worth its time from the first ratio on; past the second, text falls between two.
+_MIN_SCALE_STEP, _MAX_SCALE_STEP = 1.4, 5.0
 
 
 def to_tensor(image: np.ndarray) -> torch.Tensor:
@@ -22,13 +28,10 @@ def to_tensor(image: np.ndarray) -> torch.Tensor:
 
 def record_photo(record: Record) -> np.ndarray:
     """The record's own ``pixels`` if it has them, else its file's."""
+    if "original" in record and "pixels" not in record:
+        return record["transform"].apply_image(record_photo(record["original"]))
     photo = record["pixels"] if "pixels" in record else read_photo(record["file_name"])
-    labelled = record.get("height", photo.shape[0]), record.get("width", photo.shape[1])
-    if photo.shape[:2] != labelled:
-        raise InputError(
-            f"{record['file_name']}: is {photo.shape[1]}x{photo.shape[0]} as a viewer shows it, "
-            f"but is labelled as {labelled[1]}x{labelled[0]}"
-        )
+    check_labelled_size(record, photo.shape[:2])
     return photo
 
 
@@ -43,6 +46,7 @@ class TextDatasetMapper:
     Args:
         augmentations: any of Detectron2's or ours, for training.
         test_size: the short side in testing, and a limit on the long side.
+        coarse_scale, min_fine_scale: as in ``INPUT.TEXT``. They add ``other_scales`` in testing.
         detector: whose targets to add: IBM's "priors" at ``prior_stride``, "rotated" boxes, or the
             "stock" boxes of ``DatasetMapper``, with masks in ``mask_format`` unless that is None.
         give_boundaries: in testing, add the true ``boundaries``, for a model that only reads.
@@ -55,6 +59,8 @@ class TextDatasetMapper:
         *,
         augmentations: Sequence[T.Augmentation | T.Transform] = (),
         test_size: tuple[int, int] = (800, 1333),
+        coarse_scale: float = 0.0,
+        min_fine_scale: float = 0.0,
         image_format: str = "RGB",
         num_points: int = 16,
         detector: str = "stock",
@@ -68,6 +74,8 @@ class TextDatasetMapper:
         self.is_train = is_train
         self.augmentations = T.AugmentationList(augmentations)
         self.test_size = test_size
+        self.coarse_scale = coarse_scale
+        self.min_fine_scale = min_fine_scale
         self.image_format = image_format
         self.num_points = num_points
         self.detector = detector
@@ -89,6 +97,8 @@ class TextDatasetMapper:
             "is_train": is_train,
             "augmentations": _augmentations(cfg, stock=detector == "stock") if is_train else (),
             "test_size": (cfg.INPUT.MIN_SIZE_TEST, cfg.INPUT.MAX_SIZE_TEST),
+            "coarse_scale": cfg.INPUT.TEXT.COARSE_SCALE,
+            "min_fine_scale": cfg.INPUT.TEXT.MIN_FINE_SCALE,
             "image_format": cfg.INPUT.FORMAT,
             "num_points": cfg.MODEL.TEXT.NUM_POINTS,
             "detector": detector,
@@ -109,11 +119,25 @@ class TextDatasetMapper:
         if self.give_boundaries:
             words = word_instances(words_of(record), photo.shape[:2], self.num_points)
             inputs["boundaries"] = words.gt_boundaries
-        return inputs | self._images(resize(photo, scale), photo)
+        image = resize(photo, scale)
+        others = [resize(photo, each) for each in self._finer_scales(scale, max(photo.shape[:2]))]
+        if self.coarse_scale:
+            others.append(resize(image, self.coarse_scale))
+        inputs["other_scales"] = list(map(self._backbone_input, others))
+        return inputs | self._images(image, photo)
+
+    def _finer_scales(self, scale: float, long_side: int) -> list[float]:
+        finest = min(max(_FINE_SIDE / long_side, self.min_fine_scale), 1)
+        if not self.min_fine_scale or finest < _MIN_SCALE_STEP * scale:
+            return []
+        steps = math.ceil(math.log(finest / scale, _MAX_SCALE_STEP))
+        return np.geomspace(scale, finest, steps + 1)[1:].tolist()
 
     def _images(self, image: np.ndarray, photo: np.ndarray) -> dict[str, torch.Tensor]:
-        ordered = image[..., ::-1] if self.image_format == "BGR" else image
-        return {"image": to_tensor(ordered), "photo": to_tensor(photo)}
+        return {"image": self._backbone_input(image), "photo": to_tensor(photo)}
+
+    def _backbone_input(self, image: np.ndarray) -> torch.Tensor:
+        return to_tensor(image[..., ::-1] if self.image_format == "BGR" else image)
 
     def _training_inputs(self, photo: np.ndarray, record: Record) -> dict[str, Any]:
         everything = record.get("annotations", []) if self.detector == "stock" else words_of(record)

@@ -1,37 +1,101 @@
 """The one photo loader. Photos are RGB arrays (H, W, 3) of uint8, as a viewer shows them."""
 
-from collections.abc import Sequence
+import io
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
-from ..errors import InputError
+from ..errors import InputError, TooLargeError, one_line
 from ..files import StrPath
 
-PHOTO_SUFFIXES = frozenset({".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+Photo = StrPath | bytes | Image.Image | np.ndarray
+
+MAX_PIXELS = 250_000_000
+# Pillow's other formats are no photos, and some of them start other programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "TIFF", "BMP", "GIF")
+PHOTO_SUFFIXES = frozenset(
+    {".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+)
+# The EXIF orientations from this one on swap width and height.
+_FIRST_SIDEWAYS = 5
+
+register_heif_opener()
+# Pillow's own limit would refuse a phone's largest photos.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
 
 
-def read_photo(path: StrPath) -> np.ndarray:
+class Probe(NamedTuple):
+    # Height and width, as a viewer shows them.
+    size: tuple[int, int]
+    has_orientation: bool
+
+
+def read_photo(photo: Photo, max_pixels: int = MAX_PIXELS) -> np.ndarray:
+    """From a path, a file's bytes, a PIL image, or a uint8 array that is RGB, RGBA or grey."""
+    if isinstance(photo, Image.Image):
+        return _to_rgb(ImageOps.exif_transpose(photo))
+    if not isinstance(photo, str | os.PathLike | bytes):
+        return _from_array(np.asarray(photo))
+    with _opened(photo, max_pixels) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        return _to_rgb(image)
+
+
+def probe_photo(path: StrPath) -> Probe:
+    """Fails where ``read_photo`` would, in a fraction of the time."""
+    with _opened(path, MAX_PIXELS) as image:
+        width, height = image.size
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        # Pillow gives a TIFF's size as it will be once it is turned.
+        sideways = _FIRST_SIDEWAYS <= orientation <= 8 and image.format != "TIFF"
+        image.draft("L", (1, 1))
+        image.load()
+    return Probe((width, height) if sideways else (height, width), 1 < orientation <= 8)
+
+
+def check_labelled_size(record: Mapping[str, Any], size: Sequence[int]) -> None:
+    height, width = record.get("height", size[0]), record.get("width", size[1])
+    if (height, width) != tuple(size):
+        raise InputError(
+            f"{record['file_name']}: is {size[1]}x{size[0]} as a viewer shows it, "
+            f"but is labelled as {width}x{height}"
+        )
+
+
+@contextmanager
+def _opened(source: StrPath | bytes, max_pixels: int) -> Iterator[Image.Image]:
+    name, file = ("the file", io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
     try:
-        with Image.open(path) as image:
-            ImageOps.exif_transpose(image, in_place=True)
-            return _to_rgb(image)
+        with Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > max_pixels:
+                raise Image.DecompressionBombError
+            yield image
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise TooLargeError(f"{name}: has over {max_pixels / 1e6:g} megapixels") from error
     except UnidentifiedImageError as error:
-        raise InputError(f"{path}: not a photo in a format that can be read") from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+        raise InputError(f"{name}: not a photo in a format that can be read") from error
+    except (EOFError, OSError, RuntimeError, SyntaxError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or one_line(error)
+        raise InputError(f"{name}: {reason}") from error
 
 
-def photo_from_array(array: np.ndarray) -> np.ndarray:
-    """A photo from a uint8 array that is RGB (H, W, 3), RGBA (H, W, 4) or grey (H, W)."""
-    array = np.asarray(array)
+def _from_array(array: np.ndarray) -> np.ndarray:
     shapes = ((3,), (4,), ())
     if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in shapes or not array.size:
         raise InputError(
-            f"a photo must be a path or a uint8 array of shape (H, W, 3), (H, W, 4) or (H, W), "
+            f"a photo's array must be uint8 of shape (H, W, 3), (H, W, 4) or (H, W), "
             f"not {array.dtype} of shape {array.shape}"
         )
+    if array.shape[2:] == (3,):
+        return np.require(array, requirements="CW")
     return _to_rgb(Image.fromarray(array))
 
 

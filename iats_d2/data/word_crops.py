@@ -29,6 +29,7 @@ class WordCrop(NamedTuple):
     # Not tensors: each that a loader process sent would hold a file descriptor while it is cached.
     text: str
     layout: int
+    file_name: str | None
 
 
 def cut_words(record: Record, num_points: int) -> list[WordCrop]:
@@ -48,7 +49,8 @@ def cut_words(record: Record, num_points: int) -> list[WordCrop]:
         grid = spline_grid(word.gt_boundaries, size, (_MARGIN, _MARGIN))
         strip = source.sample(torch.zeros(1, dtype=torch.long), grid)[0]
         pixels = strip.permute(1, 2, 0).round().byte().contiguous().numpy()
-        crops.append(WordCrop(pixels, word.gt_transcripts.tolist()[0], int(word.gt_layouts)))
+        (text,) = word.gt_transcripts
+        crops.append(WordCrop(pixels, text, int(word.gt_layouts), record.get("file_name")))
     return crops
 
 
@@ -78,6 +80,7 @@ class WordCropMapper:
             gt_whole=torch.tensor([True]),
         )
         return {
+            "file_name": crop.file_name,
             "image": to_tensor(pixels),
             "instances": instances,
             "strip_width": int(strip_widths(boundaries.aspects(), self.height, self.widths)),

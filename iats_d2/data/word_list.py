@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..files import StrPath, numbered_lines
 from .coco import Record, make_annotation
-from .photos import read_photo
+from .photos import probe_photo
 
 
 def load_word_list(path: StrPath) -> list[Record]:
@@ -26,7 +26,7 @@ def load_word_list(path: StrPath) -> list[Record]:
 
 def with_frame(record: Record) -> Record:
     """A crop's record with the polygon of its word, which takes opening the picture."""
-    height, width = read_photo(record["file_name"]).shape[:2]
+    height, width = probe_photo(record["file_name"]).size
     frame = np.array([[0, 0], [width, 0], [width, height], [0, height]])
     word = make_annotation(frame, record["annotations"][0]["text"])
     return record | {"height": height, "width": width, "annotations": [word]}

@@ -5,6 +5,14 @@ from ..errors import InputError
 from .transcripts import Transcripts
 
 PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))
+# Greek and Cyrillic letters, each with the Latin one that it is drawn as.
+LOOK_ALIKES = dict(
+    zip(
+        "ΑΒΕΖΗΙΚΜΝΟΡΤΥΧαικνορυχ" + "АВЕЅІЈКМНОРСТУХаеѕіјкорсух",
+        "ABEZHIKMNOPTYXaikvopux" + "ABESIJKMHOPCTYXaesijkopcyx",
+        strict=True,
+    )
+)
 
 
 class Charset:
@@ -27,6 +35,10 @@ class Charset:
     @property
     def num_classes(self) -> int:
         return len(self.characters) + 1
+
+    def mask(self, allowed: str) -> Tensor:
+        """For each class, 1 if it is one of the ``allowed`` characters or class 0, and else 0."""
+        return torch.tensor([1.0, *(character in allowed for character in self.characters)])
 
     def encode(self, transcripts: Transcripts) -> Tensor:
         """Classes (N, L), padded with 0, and ``UNKNOWN`` for characters outside the charset."""

@@ -6,6 +6,20 @@ import numpy as np
 _MIN_CORNER_TURN = np.radians(25)
 
 
+def distinct_points(polygon: np.ndarray) -> np.ndarray:
+    """Without repeated vertices, and without a last one that closes the ring."""
+    distinct = polygon[np.append(True, (polygon[1:] != polygon[:-1]).any(1))]
+    closed = len(distinct) > 1 and (distinct[-1] == distinct[0]).all()
+    return distinct[:-1] if closed else distinct
+
+
+def turning_angles(polygon: np.ndarray) -> np.ndarray:
+    """In radians at each of the distinct vertices, positive where it is convex."""
+    edges = np.diff(polygon @ [1, 1j], append=polygon[0] @ [1, 1j])
+    turns = np.angle(edges / np.roll(edges, 1))
+    return turns * np.copysign(1, turns.sum())
+
+
 def split_sides(polygon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     Split a (P, 2) polygon in reading order into its top and bottom, both from the first letter.
@@ -13,17 +27,11 @@ def split_sides(polygon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     An even count splits in the middle. An odd one, or one whose halves make no strip, splits at
     the far end's two sharpest corners.
     """
-    distinct = polygon[
-        (polygon != np.roll(polygon, 1, axis=0)).any(1) | (np.arange(len(polygon)) == 0)
-    ]
-    if len(distinct) > 1 and (distinct[-1] == distinct[0]).all():
-        distinct = distinct[:-1]
+    distinct = distinct_points(polygon)
     if len(distinct) < 4:
         return distinct[[0, len(distinct) // 2]], distinct[[-1, len(distinct) // 2]]
 
-    edges = np.diff(distinct @ [1, 1j], append=distinct[0] @ [1, 1j])
-    turns = np.angle(edges / np.roll(edges, 1))
-    turns *= np.copysign(1, turns.sum())
+    turns = turning_angles(distinct)
     split = len(distinct) // 2
     if len(distinct) % 2 or turns[split - 1 : split + 1].min() < _MIN_CORNER_TURN:
         split = 2 + int(np.argmax(turns[1:-2] + turns[2:-1]))

@@ -60,7 +60,7 @@ class Font:
         return tall is not None and short is not None and tall.top > 1.1 * short.top
 
     @cached_property
-    def _code_points(self) -> frozenset[int]:
+    def code_points(self) -> frozenset[int]:
         try:
             with TTFont(self.path, fontNumber=0, lazy=True) as font:
                 return frozenset(font.getBestCmap() or ())
@@ -74,7 +74,7 @@ class Font:
         return face.font_variant(size=100 * CAP_HEIGHT / float(cap_height))
 
     def _render(self, character: str) -> Glyph | None:
-        if ord(character) not in self._code_points:
+        if ord(character) not in self.code_points:
             return None
         left, top, right, bottom = map(int, self._face.getbbox(character, anchor="ls"))
         image = Image.new("L", (right - left, bottom - top))

@@ -1,0 +1,147 @@
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+from ..errors import InputError
+from ..files import refuse_overwriting
+from .messages import with_progress
+from .options import Device, Weights
+
+data = Typer(help="Convert, check and look at labelled photos.", no_args_is_help=True)
+
+Dataset = Annotated[str, Argument(help="A COCO file, a list of word crops, or a registered name.")]
+_FORMATS = (
+    "adelaidet, coco, ctw1500, icdar2013, icdar2015, labelme, mlt, mmocr, polygons, ppocr, "
+    "textocr, total-text or total-text-mat."
+)
+
+
+@data.command()
+def convert(
+    labels: Annotated[list[Path], Argument(help="Label files, folders of them, or zips.")],
+    source_format: Annotated[str, Option("--from", help=_FORMATS)],
+    out: Annotated[Path, Option(help="The COCO file to write.")],
+    images: Annotated[
+        Path | None, Option(help="The photos' folder. The labels' own by default.")
+    ] = None,
+    val: Annotated[Path | None, Option(help="Split a validation set off into this file.")] = None,
+    val_share: Annotated[float, Option(min=0, max=1, help="Its share of the photos.")] = 0.1,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same split.")] = 0,
+    reorder: Annotated[
+        bool | None,
+        Option(help="Recover each word's reading order. On for formats that do not carry it."),
+    ] = None,
+    weights: Weights = None,
+    device: Device = None,
+) -> None:
+    """Turn another tool's labels into a dataset."""
+    from ..data.conversion import split_off, with_photos, write_dataset
+    from ..data.formats import carries_order, read_labels
+    from ..data.order import clockwise
+
+    outputs = [out, val] if val else [out]
+    if any(path.suffix.lower() != ".json" for path in outputs):
+        raise InputError("--out and --val take the names of .json files")
+    if val and val.resolve() == out.resolve():
+        raise InputError(f"{val}: --out and --val must differ")
+    records = read_labels(source_format, labels)
+    refuse_overwriting([*labels, *(record["source"] for record in records)], outputs)
+    records = with_photos(
+        records, images or (labels[0] if labels[0].is_dir() else labels[0].parent)
+    )
+
+    given = [list(record["annotations"]) for record in records]
+    if reorder or (reorder is None and not carries_order(source_format, labels)):
+        _recover_order(records, weights, device)
+    elif source_format != "coco":
+        for record in records:
+            record["annotations"] = list(map(clockwise, record["annotations"]))
+    _report_changes(records, given)
+
+    parts = split_off(records, val_share, seed) if val else [records]
+    for path, part in zip(outputs, parts, strict=True):
+        write_dataset(part, path)
+        words = sum(not word["iscrowd"] for record in part for word in record["annotations"])
+        print(f"Wrote {len(part)} photos and {words} words to {path}")
+    _print_problems(list(map(str, outputs)))
+
+
+@data.command()
+def check(datasets: Annotated[list[str], Argument(help="Files or registered names.")]) -> None:
+    """List every problem in datasets. Exits with 1 if any is an error."""
+    if _print_problems(datasets):
+        raise Exit(1)
+
+
+@data.command()
+def preview(
+    dataset: Dataset,
+    out: Annotated[Path, Option(help="The HTML page to write.")] = Path("preview.html"),
+    count: Annotated[int, Option(min=1, help="How many photos, drawn at random.")] = 100,
+    augment: Annotated[
+        bool, Option("--augment", help="Show the photos as training crops and distorts them.")
+    ] = False,
+    config_file: Annotated[
+        Path | None, Option(help="Whose augmentations. The shipped model's by default.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same page.")] = 0,
+) -> None:
+    """Write a page with each photo's outlines, and each straightened word beside its label."""
+    import numpy as np
+
+    from ..data.catalog import load_dataset
+    from ..data.mapper import TextDatasetMapper
+    from ..data.preview import write_preview
+    from ..engine.configs import FINE_TUNING_CONFIG, load_config
+
+    records = load_dataset(dataset)
+    refuse_overwriting([dataset, config_file, *(each["file_name"] for each in records)], [out])
+    mapper = TextDatasetMapper(True, detector="priors")
+    if augment:
+        mapper = TextDatasetMapper(load_config(config_file or FINE_TUNING_CONFIG), True)
+    np.random.seed(seed)
+    chosen = [records[index] for index in sorted(np.random.permutation(len(records))[:count])]
+    title = f"{dataset}: {len(chosen)} of {len(records)} photos"
+    write_preview(out, title, with_progress(chosen, "Drawing"), mapper)
+    print(f"Wrote {out}")
+
+
+def _recover_order(records: list[dict[str, Any]], weights: Path | None, device: str | None) -> None:
+    from ..data.order import recover_order
+    from ..data.photos import read_photo
+    from ..engine.spotter import Spotter
+
+    spotter = Spotter(weights, device)
+    for record in with_progress(records, "Ordering"):
+        read = partial(spotter.read_as_drawn, read_photo(record["file_name"]))
+        record["annotations"] = recover_order(record["annotations"], read)
+
+
+def _report_changes(records: list[dict[str, Any]], given: list[list[dict[str, Any]]]) -> None:
+    from ..data.order import describe_change
+
+    counts: Counter[str] = Counter()
+    for record, old_words in zip(records, given, strict=True):
+        for old, new in zip(old_words, record["annotations"], strict=True):
+            if not new["iscrowd"] and (change := describe_change(old, new)):
+                counts[change] += 1
+                print(f"{record['file_name']}: {new['text']!r}: {change}")
+    summary = ", ".join(f"{count} {change}" for change, count in counts.items())
+    print(f"Changed the order of {counts.total()} words" + (f": {summary}" if counts else ""))
+
+
+def _print_problems(datasets: Sequence[str]) -> int:
+    """Returns the number of errors."""
+    from ..data.checks import check_dataset
+
+    problems = [problem for dataset in datasets for problem in check_dataset(dataset)]
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    errors = sum(problem.is_error for problem in problems)
+    print(f"Checked: {errors} errors, {len(problems) - errors} warnings")
+    return errors

@@ -1,0 +1,91 @@
+"""Finds all that is wrong with a dataset: for ``iats data check``, and before training."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from detectron2.data import DatasetCatalog
+
+from ..errors import InputError
+from .catalog import is_word_list, load_labels
+from .coco import Record, load_text_json, polygon_of, words_of
+from .photos import check_labelled_size, probe_photo
+
+
+class Problem(NamedTuple):
+    """An error stops training, and a warning does not."""
+
+    message: str
+    is_error: bool = True
+
+    def __str__(self) -> str:
+        return f"{'error' if self.is_error else 'warning'}: {self.message}"
+
+
+def check_dataset(name: str) -> list[Problem]:
+    """``name`` is a registered name or a file."""
+    errors: list[InputError] = []
+    try:
+        if name.lower().endswith(".json") and name not in DatasetCatalog:
+            records = load_text_json(name, on_error=errors.append)
+        else:
+            records = load_labels(name)
+    except InputError as error:
+        return [Problem(str(error))]
+    problems = [Problem(str(error)) for error in errors]
+    if not records:
+        problems.append(Problem(f"{name}: the dataset has no photos"))
+    with ThreadPoolExecutor() as pool:  # Pillow decodes without the interpreter's lock.
+        photo_problems = list(pool.map(_photo_problem, records))
+    for record, photo_problem in zip(records, photo_problems, strict=True):
+        found = [*filter(None, [photo_problem]), *_word_problems(record, is_word_list(name))]
+        problems += (Problem(f"{name}: {message}", is_error) for message, is_error in found)
+    return problems
+
+
+def is_right_to_left(character: str) -> bool:
+    return unicodedata.bidirectional(character) in ("R", "AL")
+
+
+def unusable(words: Sequence[dict[str, Any]], record: Record) -> list[str | None]:
+    """For each word, why its polygon cannot be trained on, or None."""
+    hulls = shapely.convex_hull([shapely.multipoints(polygon_of(word)) for word in words])
+    frame = shapely.box(0, 0, record.get("width", np.inf), record.get("height", np.inf))
+    inside = shapely.intersects(hulls, frame) & ~shapely.touches(hulls, frame)
+    return [
+        "its polygon has no area" if not area else None if seen else "it lies outside the photo"
+        for area, seen in zip(shapely.area(hulls), inside, strict=True)
+    ]
+
+
+def _photo_problem(record: Record) -> Problem | None:
+    if "pixels" in record:
+        return None
+    try:
+        size, has_orientation = probe_photo(record["file_name"])
+        check_labelled_size(record.get("original", record), size)
+    except InputError as error:
+        return Problem(str(error))
+    if has_orientation:
+        message = "has an EXIF orientation; its labels must fit the photo as a viewer shows it"
+        return Problem(f"{record['file_name']}: {message}", is_error=False)
+    return None
+
+
+def _word_problems(record: Record, cropped: bool) -> Iterator[Problem]:
+    words = [word for word in words_of(record) if not word.get("iscrowd")]
+    if not words:
+        return
+    reasons = [None] if cropped else unusable(words, record)
+    for number, (word, reason) in enumerate(zip(words, reasons, strict=True), 1):
+        place = f"annotation {word.get('id', number)} of {record.get('file_name')}"
+        if reason:
+            yield Problem(f"{place}: {reason}")
+        elif not cropped and not shapely.Polygon(polygon_of(word)).is_valid:
+            yield Problem(f"{place}: its polygon crosses itself", is_error=False)
+        if any(map(is_right_to_left, word["text"])):
+            message = "right-to-left scripts are not supported; the word trains only the detector"
+            yield Problem(f"{place}: {message}", is_error=False)

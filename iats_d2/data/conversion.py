@@ -1,0 +1,62 @@
+"""From the records of other tools' label files to a dataset of our own."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..files import StrPath, find_files
+from .coco import Record, write_text_json
+from .photo_finder import PhotoFinder
+from .photos import PHOTO_SUFFIXES, check_labelled_size, probe_photo
+
+
+def with_photos(records: Sequence[Record], folder: Path) -> list[Record]:
+    """``records`` with the path and size of their photos, which lie somewhere under ``folder``."""
+    paths = find_files([folder], PHOTO_SUFFIXES)
+    by_path = PhotoFinder(paths, folder)
+    by_stem = PhotoFinder([_loose(path.absolute()) for path in paths], _loose(folder.absolute()))
+    found: dict[Path, Record] = {}
+    for record in records:
+        source, name = record["source"], record["file_name"]
+        matches = by_path.find_loosely(name) or by_stem.find_loosely(_loose(name))
+        if not matches:
+            raise InputError(f"{source}: no photo under {folder} is named {Path(name).name}")
+        path, *others = (paths[index] for index in matches)
+        if others:
+            raise InputError(f"{source}: could label {path} or {others[0]}; narrow --images down")
+        if path in found:
+            raise InputError(f"{source}: {path} is labelled in {found[path]['source']} too")
+        height, width = size = probe_photo(path).size
+        record = record | {"file_name": str(path)}
+        check_labelled_size(record, size)
+        found[path] = record | {"width": width, "height": height}
+    return list(found.values())
+
+
+def _loose(path: StrPath) -> str:
+    """Without what label files leave out or change: the suffix, case, and leading zeros."""
+    stem, suffix = os.path.splitext(lowered := os.fspath(path).lower())
+    return re.sub(r"(?<![^/\\])0+(?=\d+$)", "", stem if suffix in PHOTO_SUFFIXES else lowered)
+
+
+def split_off(records: Sequence[Record], share: float, seed: int) -> tuple[list[Record], ...]:
+    """The rest, and ``share`` of the photos. Each gets at least one."""
+    if len(records) < 2:
+        raise InputError("a validation split needs at least two photos")
+    count = min(max(round(share * len(records)), 1), len(records) - 1)
+    held = np.random.default_rng(seed).permutation(len(records)) < count
+    return tuple([records[i] for i in np.flatnonzero(mask)] for mask in (~held, held))
+
+
+def write_dataset(records: Sequence[Record], path: Path) -> None:
+    """The photos stay where they are, and are named from the file's folder."""
+
+    def relative(photo: Path) -> str:
+        real = photo.parent.resolve() / photo.name
+        return Path(os.path.relpath(real, path.parent.resolve())).as_posix()
+
+    write_text_json([r | {"file_name": relative(Path(r["file_name"]))} for r in records], path)
