@@ -1,54 +1,111 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from ..errors import InputError
+from ..files import refuse_overwriting
+from .messages import with_progress
+from .options import Device, Weights
+
+if TYPE_CHECKING:
+    from ..evaluation.scoring import ScoredPhoto
 
 
 def evaluate(
-    truth: Annotated[Path, Option(help="A COCO file, or a path<TAB>text list of crops.")],
-    predictions: Annotated[Path, Option(help="The JSON Lines that `iats read` wrote.")],
+    truth: Annotated[
+        str, Option(help="A COCO file, a registered name, or a path<TAB>text list of crops.")
+    ],
+    predictions: Annotated[
+        Path | None, Option(help="The JSON Lines of `iats read`. Without it, the photos are read.")
+    ] = None,
     protocol: Annotated[str, Option(help="end-to-end or word-spotting.")] = "end-to-end",
-    lexicon: Annotated[Path | None, Option(help="Match readings to this file's words.")] = None,
+    lexicon: Annotated[
+        Path | None, Option(help="A file of words, a folder with one for each photo, or `full`.")
+    ] = None,
+    ap: Annotated[bool, Option("--ap", help="Add COCO-style AP on the polygons.")] = False,
+    report: Annotated[Path | None, Option(help="Write an HTML page of the worst errors.")] = None,
     as_json: Annotated[
         bool, Option("--json", help="Print the figures as JSON, unrounded.")
     ] = False,
+    weights: Weights = None,
+    device: Device = None,
 ) -> None:
-    """Score predictions as the Total-Text, CTW1500 and ICDAR 2015 benchmarks do."""
-    from ..data.catalog import is_word_list
-    from ..evaluation.lexicon import Lexicon
+    """Score predictions or a model as the Total-Text, CTW1500 and ICDAR 2015 benchmarks do."""
+    from ..data.catalog import is_word_list, load_dataset, load_labels
+    from ..evaluation.average_precision import average_precision
+    from ..evaluation.lexicon import lexicon_for
     from ..evaluation.prediction_file import pair_with_truth
     from ..evaluation.protocols import get_protocol
-    from ..evaluation.scoring import score, score_crops
+    from ..evaluation.report import write_report
+    from ..evaluation.scoring import Comparison, score_crops
 
-    rule = get_protocol(protocol)
-    photos, strangers = pair_with_truth(truth, predictions)
-    if strangers:
-        print(f"Left out {strangers} results for photos that are not in {truth}.", file=sys.stderr)
-    if is_word_list(truth):
-        if lexicon:
-            raise InputError(f"{truth}: cropped words are scored without --lexicon")
+    rule, cropped = get_protocol(protocol), is_word_list(truth)
+    if cropped and (lexicon or ap or report):
+        raise InputError(f"{truth}: cropped words are scored without --lexicon, --ap or --report")
+    if predictions and weights:
+        raise InputError("give either --predictions or --weights")
+    refuse_overwriting([truth, predictions, lexicon, weights], [report])
+    records = load_labels(truth) if predictions else load_dataset(truth)
+    lexicon_of = lexicon_for(lexicon, records) if lexicon else None
+    if predictions:
+        photos, strangers = pair_with_truth(records, truth, predictions)
+        if strangers:
+            print(f"Left out {strangers} results for photos not in {truth}.", file=sys.stderr)
+    else:
+        photos = _read(records, cropped, weights, device)
+
+    if cropped:
         scores = score_crops(photos)
+        table = "accuracy {accuracy:.2f}, exact {exact:.2f}".format(**scores["recognition"])
     else:
-        scores = score(photos, rule, Lexicon.read(lexicon) if lexicon else None)
-    if as_json:
-        print(json.dumps(scores))
-    elif is_word_list(truth):
-        print("accuracy {accuracy:.2f}, exact {exact:.2f}".format(**scores["recognition"]))
-    else:
-        _print_table(scores, protocol)
+        comparison = Comparison(photos, rule, lexicon_of)
+        scores = comparison.scores()
+        if ap:
+            scores["average_precision"] = average_precision(photos)
+        if report:
+            write_report(report, f"{truth}, {protocol}", scores, comparison.outcomes)
+        table = _table(scores, protocol)
+    print(json.dumps(scores) if as_json else table)
 
 
-def _print_table(scores: dict[str, dict[str, float]], protocol: str) -> None:
-    print(f"{'':<14}{'precision':>10}{'recall':>10}{'F':>10}")
-    for title, key in (("detection", "detection"), (protocol, "end_to_end")):
-        print(f"{title:<14}" + "".join(f"{rate:10.2f}" for rate in scores[key].values()))
-    if any(scores["polygons"].values()):
-        print(
-            "Broken polygons: {repaired} repaired, {unrepairable} false positives.".format(
-                **scores["polygons"]
+def _read(
+    records: list[dict[str, Any]], cropped: bool, weights: Path | None, device: str | None
+) -> "list[ScoredPhoto]":
+    from ..data.mapper import record_photo
+    from ..engine.spotter import Spotter
+    from ..evaluation.evaluator import predictions_of
+
+    spotter = Spotter(weights, device)
+    photos = map(record_photo, with_progress(records, "Reading"))
+    results = map(spotter.read_crop, photos) if cropped else spotter.read_many(photos)
+    return list(zip(records, map(predictions_of, results), strict=True))
+
+
+def _table(scores: dict[str, Any], protocol: str) -> str:
+    row, heading = "{:<14}{:>10.2f}{:>10.2f}{:>10.2f}", "{:<14}{:>10}{:>10}{:>10}"
+    lines = [
+        heading.format("", "precision", "recall", "F"),
+        row.format("detection", *scores["detection"].values()),
+        row.format(protocol, *scores["end_to_end"].values()),
+        "",
+        heading.format("", "words", "found", "read"),
+    ]
+    for pose, rates in scores["poses"].items():
+        if rates["words"]:
+            words, found, read = rates.values()
+            lines.append(
+                heading.format(pose.replace("_", " "), words, f"{found:.2f}", f"{read:.2f}")
             )
-        )
+    notes = {
+        "edit_distance": "Normalised edit distance: {found:.2f} on found words, {all:.2f} on all.",
+        "average_precision": "AP {AP:.2f}, AP50 {AP50:.2f}, AP75 {AP75:.2f}.",
+        "polygons": "Broken polygons: {repaired} repaired, {unrepairable} false positives.",
+    }
+    lines.append("")
+    lines += (
+        note.format(**scores[k]) for k, note in notes.items() if any(scores.get(k, {}).values())
+    )
+    return "\n".join(lines).rstrip()

@@ -1,15 +1,18 @@
 import unicodedata
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
-from rapidfuzz.process import extractOne
 
+from ..data.coco import Record, words_of
 from ..errors import InputError
-from ..files import StrPath, numbered_lines
+from ..files import StrPath, find_files, numbered_lines
 
 _PAIR_LIST = "_pair_list.txt"
-_MAX_DISTANCE = 1
+# The lexicon of all the words in the truth.
+FULL = "full"
 
 
 class Lexicon:
@@ -20,30 +23,85 @@ class Lexicon:
         self._entries = list(spellings)
 
     @classmethod
+    def of(cls, words: Iterable[str], pairs: Mapping[str, str] | None = None) -> "Lexicon":
+        """Each word is spelt as it is first listed, unless ``pairs`` says otherwise."""
+        spellings: dict[str, str] = {}
+        for word in (unicodedata.normalize("NFC", word) for word in words):
+            spellings.setdefault(word.upper(), (pairs or {}).get(word.upper(), word))
+        return cls(spellings)
+
+    @classmethod
     def read(cls, path: StrPath) -> "Lexicon":
         """
         Read a file with one entry a line, or a pair list, whose lines add a space and a spelling.
 
-        As the benchmarks name them, ``X_pair_list.txt`` is a pair list, and holds the spellings
-        of an ``X.txt`` or ``X_new.txt`` beside it.
+        As the benchmarks name them, ``X_pair_list.txt`` holds the spellings of an ``X.txt`` or
+        ``X_new.txt`` beside it, and ``pair_X.txt`` those of ``new_X.txt``.
         """
         path = Path(path)
-        pair_list = path.with_name(path.stem.removesuffix("_new") + _PAIR_LIST)
         if path.name.endswith(_PAIR_LIST):
-            spellings = _read_pairs(path)
+            lexicon = cls(_read_pairs(path))
         else:
-            pairs = _read_pairs(pair_list) if pair_list.is_file() else {}
-            spellings = {line.upper(): pairs.get(line.upper(), line) for line in _lines(path)}
-        if not spellings:
+            pair_list = path.with_name(path.stem.removesuffix("_new") + _PAIR_LIST)
+            if path.name.startswith("new_"):
+                pair_list = path.with_name(path.name.replace("new_", "pair_", 1))
+            lexicon = cls.of(_lines(path), _read_pairs(pair_list) if pair_list.is_file() else None)
+        if not lexicon._entries:
             raise InputError(f"{path}: the lexicon is empty")
-        return cls(spellings)
+        return lexicon
 
     def match(self, reading: str) -> str | None:
         """The spelling of the first nearest entry, or None if none is within one edit."""
-        nearest = extractOne(
-            reading.upper(), self._entries, scorer=Levenshtein.distance, score_cutoff=_MAX_DISTANCE
-        )
-        return None if nearest is None else self._spellings[nearest[0]]
+        reading = reading.upper()
+        if reading in self._spellings:
+            return self._spellings[reading]
+        near = (index for key in _deletions(reading) for index in self._by_deletion.get(key, ()))
+        for entry in (self._entries[index] for index in sorted(near)):
+            if Levenshtein.distance(reading, entry) == 1:
+                return self._spellings[entry]
+        return None
+
+    @cached_property
+    def _by_deletion(self) -> dict[str, list[int]]:
+        """Words within one edit share a deletion, so matching need not scan the lexicon."""
+        indices = defaultdict(list)
+        for index, entry in enumerate(self._entries):
+            for key in _deletions(entry):
+                indices[key].append(index)
+        return indices
+
+
+LexiconOf = Callable[[Record], Lexicon]
+
+
+def lexicon_for(source: StrPath, records: Sequence[Record]) -> LexiconOf:
+    """``source`` is a file, "full", or a folder with a file for each photo: a strong lexicon."""
+    if Path(source).is_dir():
+        return _per_photo(Path(source), records)
+    if str(source).lower() == FULL and not Path(source).exists():
+        texts = (word["text"] for record in records for word in words_of(record))
+        lexicon = Lexicon.of(filter(None, texts))
+    else:
+        lexicon = Lexicon.read(source)
+    return lambda _: lexicon
+
+
+def _per_photo(folder: Path, records: Sequence[Record]) -> LexiconOf:
+    files = {file.stem: file for file in find_files([folder], [".txt"])}
+
+    def file_of(record: Record) -> Path:
+        stem = Path(record["file_name"]).stem
+        for name in (f"new_voc_{stem}", f"voc_{stem}", stem):
+            if name in files:
+                return files[name]
+        raise InputError(f"{folder}: has no {stem}.txt or voc_{stem}.txt for {record['file_name']}")
+
+    paths = {record["file_name"]: file_of(record) for record in records}
+    return lambda record: Lexicon.read(paths[record["file_name"]])
+
+
+def _deletions(word: str) -> set[str]:
+    return {word[:index] + word[index + 1 :] for index in range(len(word) + 1)}
 
 
 def _lines(path: Path) -> list[str]:

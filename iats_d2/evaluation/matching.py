@@ -29,23 +29,24 @@ class Overlaps:
         self._covered = shared > _MAX_SHARE_IN_DONT_CARE * own
         self._overlapping = shared > _MIN_IOU * (shapely.area(truths) + own - shared)
 
-    def match(self, cared: np.ndarray, offered: np.ndarray) -> tuple[dict[int, int], int]:
+    def match(self, cared: np.ndarray, offered: np.ndarray) -> tuple[dict[int, int], list[int]]:
         """
         Args:
             cared: whether each truth counts. The others are don't-care regions.
             offered: whether each prediction takes part.
 
         Returns:
-            The truth of each matched prediction, and how many predictions count.
+            The prediction of each matched truth, and the predictions that count.
         """
         counted = offered.copy()
         counted[self._prediction[self._covered & ~cared[self._truth]]] = False
         eligible = self._overlapping & cared[self._truth] & counted[self._prediction]
         matches: dict[int, int] = {}
-        last_matched = None
+        used = set()
         for truth, prediction in zip(
-            self._truth[eligible], self._prediction[eligible], strict=True
+            self._truth[eligible].tolist(), self._prediction[eligible].tolist(), strict=True
         ):
-            if truth != last_matched and prediction not in matches:
-                matches[prediction] = last_matched = truth
-        return matches, int(counted.sum())
+            if truth not in matches and prediction not in used:
+                matches[truth] = prediction
+                used.add(prediction)
+        return matches, np.flatnonzero(counted).tolist()

@@ -1,13 +1,16 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
+from rapidfuzz.distance import Levenshtein
 
-from ..data.coco import polygon_of
-from .lexicon import Lexicon
+from ..data.coco import Record, polygon_of, words_of
+from .lexicon import LexiconOf
 from .matching import Overlaps, to_shapes
+from .poses import POSES, poses_of
 from .protocols import Protocol
 
 
@@ -16,57 +19,91 @@ class Prediction(NamedTuple):
 
     polygon: np.ndarray
     text: str | None
+    score: float = 1.0
 
 
-# A photo's annotations and its predictions, each in file order.
-ScoredPhoto = tuple[Sequence[dict[str, Any]], Sequence[Prediction]]
+# A photo's record and its predictions, in file order.
+ScoredPhoto = tuple[Record, Sequence[Prediction]]
 
 
-def score(
-    photos: Iterable[ScoredPhoto],
-    protocol: Protocol,
-    lexicon: Lexicon | None = None,
-    fold_case: bool = True,
-) -> dict[str, dict[str, float]]:
-    """
-    Precision, recall and F in percent, for ``detection`` and ``end_to_end``.
+class Outcome(NamedTuple):
+    """A word that counts end to end. A missed one has no prediction, and a false one no truth."""
 
-    ``recognition`` has the ``rate``: the share of found words that were read right.
-    ``polygons`` counts the self-crossing predictions that were ``repaired`` and scored, and the
-    ``unrepairable`` ones, which are false positives. The benchmarks all ``fold_case``.
-    """
-    detection: Counter[str] = Counter()
-    reading: Counter[str] = Counter()
-    polygons = Counter(repaired=0, unrepairable=0)
-    for annotations, predictions in photos:
+    record: Record
+    truth: dict[str, Any] | None
+    prediction: Prediction | None
+    # Whether the detection measure, which ignores readings, matched the truth.
+    detected: bool = False
+    # The normalised edit distance, which is 0 only for a right reading.
+    distance: float = 1.0
+
+
+class Comparison:
+    """Predictions against their truths. The benchmarks all ``fold_case``."""
+
+    def __init__(
+        self,
+        photos: Iterable[ScoredPhoto],
+        protocol: Protocol,
+        lexicon_of: LexiconOf | None = None,
+        fold_case: bool = True,
+    ) -> None:
+        self._protocol = protocol
+        self._lexicon_of = lexicon_of
+        self._fold = str.upper if fold_case else str
+        self._detection: Counter[str] = Counter()
+        self._polygons = Counter(repaired=0, unrepairable=0)
+        self.outcomes: list[Outcome] = []
+        for record, predictions in photos:
+            self._add(record, predictions)
+
+    def scores(self) -> dict[str, dict[str, Any]]:
+        """The figures of ``iats eval --json``, which docs/evaluation.md explains."""
+        words = [each for each in self.outcomes if each.truth]
+        paired = [each for each in words if each.prediction]
+        hits = sum(each.distance == 0 for each in paired)
+        return {
+            "detection": _rates(**self._detection),
+            "end_to_end": _rates(hits, len(words), len(self.outcomes) - len(words) + len(paired)),
+            "recognition": {"rate": 100 * hits / max(len(paired), 1)},
+            "edit_distance": {
+                "found": _percent(each.distance for each in paired),
+                "all": _percent(each.distance for each in self.outcomes),
+            },
+            "poses": _by_pose(words),
+            "polygons": dict(self._polygons),
+        }
+
+    def _add(self, record: Record, predictions: Sequence[Prediction]) -> None:
+        truths = words_of(record)
         shapes, broken = to_shapes([each.polygon for each in predictions])
         lost = shapely.area(shapes) == 0
-        polygons.update(repaired=int((broken & ~lost).sum()), unrepairable=int(lost.sum()))
-        overlaps = Overlaps(to_shapes(list(map(polygon_of, annotations)))[0], shapes)
+        self._polygons.update(repaired=int((broken & ~lost).sum()), unrepairable=int(lost.sum()))
+        overlaps = Overlaps(to_shapes(list(map(polygon_of, truths)))[0], shapes)
 
-        cared = np.array([not each.get("iscrowd") for each in annotations], bool)
-        matches, counted = overlaps.match(cared, np.ones(len(predictions), bool))
-        detection.update(hits=len(matches), truths=int(cared.sum()), predictions=counted)
+        cared = np.array([not each.get("iscrowd") for each in truths], bool)
+        detected, counted = overlaps.match(cared, np.ones(len(predictions), bool))
+        self._detection.update(hits=len(detected), truths=int(cared.sum()), offers=len(counted))
 
-        accepted = [protocol(each.get("text", "")) for each in annotations]
+        if self._lexicon_of:
+            match = self._lexicon_of(record).match
+            predictions = [
+                p if p.text is None else p._replace(text=match(p.text)) for p in predictions
+            ]
+        accepted = [self._protocol(each["text"]) if each["text"] else set() for each in truths]
         cared &= np.array(list(map(bool, accepted)), bool)
-        texts = [
-            lexicon.match(text) if lexicon and text is not None else text for _, text in predictions
-        ]
-        offered = {
-            index: text.upper() if fold_case else text
-            for index, text in enumerate(texts)
-            if text is not None
-        }
-        matches, counted = overlaps.match(cared, np.isin(np.arange(len(texts)), list(offered)))
-        hits = sum(offered[prediction] in accepted[truth] for prediction, truth in matches.items())
-        reading.update(hits=hits, found=len(matches), truths=int(cared.sum()), predictions=counted)
-    return {
-        "detection": _rates(detection),
-        "end_to_end": _rates(reading),
-        "recognition": {"rate": 100 * reading["hits"] / max(reading["found"], 1)},
-        "polygons": dict(polygons),
-    }
+        offered = np.array([each.text is not None for each in predictions], bool)
+        matches, counted = overlaps.match(cared, offered)
+        for index in np.flatnonzero(cared).tolist():
+            outcome = Outcome(record, truths[index], None, index in detected)
+            if index in matches:
+                prediction = predictions[matches[index]]
+                text = self._fold(prediction.text or "")
+                distance = min(Levenshtein.normalized_distance(text, a) for a in accepted[index])
+                outcome = outcome._replace(prediction=prediction, distance=distance)
+            self.outcomes.append(outcome)
+        false = sorted(set(counted).difference(matches.values()))
+        self.outcomes += (Outcome(record, None, predictions[index]) for index in false)
 
 
 def score_crops(photos: Sequence[ScoredPhoto]) -> dict[str, dict[str, float]]:
@@ -75,18 +112,34 @@ def score_crops(photos: Sequence[ScoredPhoto]) -> dict[str, dict[str, float]]:
     without case, as recognition benchmarks count, and ``exact`` to the character.
     """
     pairs = [
-        (word["text"], " ".join(each.text or "" for each in predictions))
-        for (word,), predictions in photos
+        (record["annotations"][0]["text"], " ".join(each.text or "" for each in predictions))
+        for record, predictions in photos
     ]
     plain = [["".join(filter(str.isalnum, text)).upper() for text in pair] for pair in pairs]
-    accuracy, exact = (sum(a == b for a, b in each) / max(len(pairs), 1) for each in (plain, pairs))
-    return {"recognition": {"accuracy": 100 * accuracy, "exact": 100 * exact}}
+    accuracy, exact = (_percent(a == b for a, b in each) for each in (plain, pairs))
+    return {"recognition": {"accuracy": accuracy, "exact": exact}}
 
 
-def _rates(counts: Counter[str]) -> dict[str, float]:
-    hits, truths, predictions = counts["hits"], counts["truths"], counts["predictions"]
+def _by_pose(words: Sequence[Outcome]) -> dict[str, dict[str, float]]:
+    poses = poses_of([each.truth for each in words if each.truth])
+    groups = {pose: [words[i] for i in np.flatnonzero(poses == pose)] for pose in POSES}
     return {
-        "precision": 100 * hits / max(predictions, 1),
-        "recall": 100 * hits / max(truths, 1),
-        "f": 200 * hits / max(truths + predictions, 1),
+        pose: {
+            "words": len(group),
+            "found": _percent(each.detected for each in group),
+            "read": _percent(each.distance == 0 for each in group),
+        }
+        for pose, group in groups.items()
     }
+
+
+def _rates(hits: int = 0, truths: int = 0, offers: int = 0) -> dict[str, float]:
+    return {
+        "precision": 100 * hits / max(offers, 1),
+        "recall": 100 * hits / max(truths, 1),
+        "f": 200 * hits / max(truths + offers, 1),
+    }
+
+
+def _percent(shares: Iterable[float]) -> float:
+    return 100 * fmean(list(shares) or [0])
