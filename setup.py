@@ -1,10 +1,10 @@
-"""Builds the native operators. The project's metadata is in pyproject.toml."""
+"""Builds the native operators and packs the configs. The metadata is in pyproject.toml."""
 
 import os
 import sys
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 try:
     import torch
@@ -38,4 +38,9 @@ def native_operators() -> Extension:
     )
 
 
-setup(ext_modules=[native_operators()], cmdclass={"build_ext": BuildExtension})
+setup(
+    packages=[*find_packages(include=["iats_d2*"]), "iats_d2.configs"],
+    package_dir={"iats_d2": "iats_d2", "iats_d2.configs": "configs"},
+    ext_modules=[native_operators()],
+    cmdclass={"build_ext": BuildExtension},
+)

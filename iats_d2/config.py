@@ -5,8 +5,11 @@ from .structures import PRINTABLE_ASCII
 
 
 def add_iats_config(cfg: CN) -> None:
-    """Add this plugin's keys to ``cfg``, and register its parts."""
+    """Add this plugin's keys to ``cfg``, and register its parts and the papers' datasets."""
     from . import modeling  # noqa: F401
+    from .data.builtin import register_builtin_datasets
+
+    register_builtin_datasets()
 
     _add_backbone(cfg.MODEL)
     _add_text(cfg.MODEL)
@@ -124,6 +127,8 @@ def _add_reader(model: CN) -> None:
     model.READER.WEIGHTS = ""
     # The characters that can be read. A model file's own replace these, unless you change them.
     model.READER.CHARSET = PRINTABLE_ASCII
+    # Unless you set CHARSET, add the other characters that DATASETS.TRAIN holds.
+    model.READER.EXTEND_CHARSET = True
     # What strips are sampled from: one of the backbone's outputs, or the photo's own "pixels".
     model.READER.SOURCE = "recognition"
     # A name in TEXT_SAMPLER_REGISTRY: "MaskedROI", "BezierAlign", "TPS" or "DSM".
@@ -181,6 +186,10 @@ def _add_data(cfg: CN) -> None:
     cfg.INPUT.TEXT.ROTATION_SHARE = 0.5
     # The share of crops that are mirrored.
     cfg.INPUT.TEXT.MIRROR_SHARE = 0.15
+    # In testing, IATS also looks for large text at this share of the test size. 0 is off.
+    cfg.INPUT.TEXT.COARSE_SCALE = 0.0
+    # And for small text, in tiles, at no less than this share of the photo's own size. 0 is off.
+    cfg.INPUT.TEXT.MIN_FINE_SCALE = 0.0
 
     cfg.SYNTH = CN()
     # The share of training samples that come from the generator.
@@ -212,5 +221,7 @@ def _add_scoring(test: CN) -> None:
     test.TEXT = CN()
     # How texts are compared: "end-to-end" or "word-spotting".
     test.TEXT.PROTOCOL = "end-to-end"
-    # A file of the words that readings are matched to. Empty scores the readings as they are.
+    # What readings are matched to: a file, a folder with one for each photo, "full", or nothing.
     test.TEXT.LEXICON = ""
+    # Also compute COCO-style AP on the polygons.
+    test.TEXT.AP = False

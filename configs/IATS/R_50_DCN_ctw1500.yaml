@@ -7,8 +7,8 @@ MODEL:
     WIDTHS: (128,)
     MAX_LENGTH: 100
 DATASETS:
-  TRAIN: ("datasets/ctw1500/train.json",)
-  TEST: ("datasets/ctw1500/val.json",)
+  TRAIN: ("ctw1500_train",)
+  TEST: ("ctw1500_test",)
 SOLVER:
   STEPS: (33500,)
   MAX_ITER: 67000

@@ -1,8 +1,8 @@
 # Small street text, so a larger test size. Set MODEL.WEIGHTS as for Total-Text.
 _BASE_: R_50_DCN_total_text.yaml
 DATASETS:
-  TRAIN: ("datasets/icdar2015/train.json",)
-  TEST: ("datasets/icdar2015/val.json",)
+  TRAIN: ("icdar2015_train",)
+  TEST: ("icdar2015_test",)
 INPUT:
   MIN_SIZE_TEST: 960
   MAX_SIZE_TEST: 1920

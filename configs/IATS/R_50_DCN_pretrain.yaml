@@ -11,11 +11,13 @@ MODEL:
     WRONG_ORDER_SHARE: 0.0
 DATASETS:
   TRAIN:
-    - datasets/synthtext150k/train.json
-    - datasets/mlt2017/train.json
-    - datasets/total_text/train.json
-    - datasets/icdar2015/train.json
-  TEST: ("datasets/total_text/val.json",)
+    - synthtext150k_part1
+    - synthtext150k_part2
+    - mlt2017_train
+    - total_text_train
+    - icdar2015_train
+  # Scored only at the end, so that no checkpoint is chosen on a test set.
+  TEST: ("total_text_test",)
 INPUT:
   MIN_SIZE_TEST: 640
   MAX_SIZE_TEST: 1024
@@ -27,7 +29,6 @@ SOLVER:
   STEPS: ()
   MAX_ITER: 670000
 TEST:
-  EVAL_PERIOD: 5000
   TEXT:
     PROTOCOL: word-spotting
 OUTPUT_DIR: output/R_50_DCN_pretrain

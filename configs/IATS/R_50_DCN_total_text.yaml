@@ -5,12 +5,10 @@ MODEL:
     LOSS_WEIGHTS: (1.0, 0.01)
     PRETRAIN_SCHEDULE: False
 DATASETS:
-  TRAIN: ("datasets/total_text/train.json",)
+  TRAIN: ("total_text_train",)
 SOLVER:
   IMS_PER_BATCH: 12
   BASE_LR: 0.0001
   STEPS: (42000,)
   MAX_ITER: 84000
-TEST:
-  EVAL_PERIOD: 2000
 OUTPUT_DIR: output/R_50_DCN_total_text

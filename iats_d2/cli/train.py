@@ -2,7 +2,7 @@ import typer
 
 
 def train(context: typer.Context) -> None:
-    """Train or evaluate a model, with the flags of Detectron2's train_net.py."""
+    """Fine-tune, train or evaluate a model, with the flags of Detectron2's train_net.py."""
     from ..engine.train import main
 
     main(context.args)

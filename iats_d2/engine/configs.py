@@ -1,6 +1,8 @@
 """Configs from YAML files, and to and from the settings that a model file stores."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from ..model_file import SUFFIX, ModelFile
 from ..modeling.reading.stored import with_stored_reader
 from ..structures import PRINTABLE_ASCII
 
+FINE_TUNING_CONFIG = "IATS/lite.yaml"
 # These tell of the machine that trained a model, or are stored apart.
 _UNSTORED_KEYS = frozenset({"WEIGHTS", "DEVICE", "PRETRAINED", "CHARSET"})
 
@@ -28,10 +31,17 @@ def default_config() -> CfgNode:
 
 
 def load_config(config_file: StrPath, options: Sequence[Any] = ()) -> CfgNode:
-    """A YAML config with ``KEY VALUE`` options on top. It runs on the GPU if there is one."""
+    """
+    A YAML config with ``KEY VALUE`` options on top. It runs on the GPU if there is one.
+
+    A path that does not exist, such as ``configs/IATS/lite.yaml``, is looked for in the package.
+    """
     PathManager.set_logging(False)  # iopath's telemetry prints a traceback where it is not set up.
     if not Path(config_file).is_file():
-        raise InputError(f"{config_file}: no such config file")
+        packaged = files("iats_d2.configs") / str(config_file).removeprefix("configs/")
+        if not packaged.is_file():
+            raise InputError(f"{config_file}: no such config file")
+        config_file = str(packaged)
     cfg = default_config()
     source = str(config_file)
     try:
@@ -65,6 +75,7 @@ def resolved(cfg: CfgNode) -> CfgNode:
     if points < 4 or points % 2:
         raise InputError(f"MODEL.TEXT.NUM_POINTS must be even and at least 4, not {points}")
     cfg = with_stored_reader(cfg).clone()
+    cfg.MODEL.READER["CHARSET"] = unicodedata.normalize("NFC", cfg.MODEL.READER.CHARSET)
     if cfg.MODEL.READER.CHARSET == PRINTABLE_ASCII and cfg.MODEL.WEIGHTS.endswith(SUFFIX):
         cfg.MODEL.READER["CHARSET"] = ModelFile.read(cfg.MODEL.WEIGHTS).charset
     wanted = cfg.MODEL.TEXT.CLASSES
@@ -88,12 +99,14 @@ def stored_settings(cfg: CfgNode) -> dict[str, Any]:
         return {key: value for key, value in values.items() if value != {}}
 
     inputs = {key: cfg.INPUT[key] for key in ("FORMAT", "MIN_SIZE_TEST", "MAX_SIZE_TEST")}
+    inputs["TEXT"] = {key: cfg.INPUT.TEXT[key] for key in ("COARSE_SCALE", "MIN_FINE_SCALE")}
     return changed({"MODEL": cfg.MODEL}, get_cfg()) | {"INPUT": inputs}
 
 
-def config_of(model_file: ModelFile) -> CfgNode:
+def config_of(settings: dict[str, Any], charset: str) -> CfgNode:
+    """The reverse of ``stored_settings``."""
     cfg = default_config()
-    cfg.merge_from_other_cfg(CfgNode(model_file.config))
-    cfg.MODEL.READER.CHARSET = model_file.charset
+    cfg.merge_from_other_cfg(CfgNode(settings))
+    cfg.MODEL.READER.CHARSET = charset
     cfg.MODEL.TIMM.PRETRAINED = False
     return cfg

@@ -1,36 +1,59 @@
 """The program behind ``train_net.py`` and ``iats train``."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from detectron2.engine import default_argument_parser, default_setup, launch
+import torch
+from detectron2.engine import default_argument_parser, default_setup
 
-from .configs import load_config
+from .configs import FINE_TUNING_CONFIG, load_config
+from .launch import launch
 from .trainer import TextTrainer
+
+_EXAMPLES = """
+Fine-tune the shipped model:
+    iats train --train train.json --val val.json --out output/mine
+Any config, with KEY VALUE options after the flags:
+    iats train --config-file configs/VTI/lite.yaml --num-gpus 2 SOLVER.MAX_ITER 500
+"""
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = default_argument_parser()
-    args = parser.parse_args(argv)
-    if not args.config_file:
-        parser.error("--config-file is required")
-    launch(
-        run,
-        args.num_gpus,
-        num_machines=args.num_machines,
-        machine_rank=args.machine_rank,
-        dist_url=args.dist_url,
-        args=(args,),
-    )
+    args = _parser().parse_args(argv)
+    args.config_file = args.config_file or FINE_TUNING_CONFIG
+    shortcuts = {
+        "DATASETS.TRAIN": args.train and tuple(args.train),
+        "DATASETS.TEST": args.val and tuple(args.val),
+        "OUTPUT_DIR": args.out,
+        "MODEL.WEIGHTS": args.weights,
+        "MODEL.READER.CHARSET": args.charset,
+    }
+    # Options are evaluated as Python literals, which would make a number of --charset 123.
+    given = [(key, repr(value)) for key, value in shortcuts.items() if value is not None]
+    args.opts = [item for pair in given for item in pair] + args.opts
+    cfg = load_config(args.config_file, args.opts)
+    launch(run, args, on_cpu=torch.device(cfg.MODEL.DEVICE).type == "cpu")
 
 
 def run(args: Namespace) -> Any:
     cfg = load_config(args.config_file, args.opts)
     cfg.freeze()
-    default_setup(cfg, args)
+    default_setup(cfg, None)
     if args.eval_only:
         return TextTrainer.evaluate(cfg, args.resume)
     trainer = TextTrainer(cfg)
     trainer.resume_or_load(resume=args.resume)
     return trainer.train()
+
+
+def _parser() -> ArgumentParser:
+    parser = default_argument_parser(_EXAMPLES)
+    parser.prog = "iats train"
+    add = parser.add_argument
+    add("--train", action="append", metavar="DATASET", help="repeatable: DATASETS.TRAIN")
+    add("--val", action="append", metavar="DATASET", help="repeatable: DATASETS.TEST")
+    add("--out", metavar="DIR", help="OUTPUT_DIR")
+    add("--weights", metavar="FILE", help="MODEL.WEIGHTS")
+    add("--charset", metavar="TEXT", help="MODEL.READER.CHARSET; '' takes only the data's")
+    return parser

@@ -1,3 +1,4 @@
+import logging
 import math
 import os
 import weakref
@@ -7,11 +8,21 @@ from typing import Any
 import torch
 from detectron2.config import CfgNode
 from detectron2.data import build_detection_test_loader
-from detectron2.engine import DefaultTrainer, HookBase, hooks
+from detectron2.engine import (
+    AMPTrainer,
+    DefaultTrainer,
+    HookBase,
+    SimpleTrainer,
+    TrainerBase,
+    create_ddp_model,
+    hooks,
+)
 from detectron2.evaluation import COCOEvaluator, DatasetEvaluator, DatasetEvaluators
 from detectron2.modeling import build_model
 from detectron2.utils import comm
-from torch import nn
+from detectron2.utils.events import get_event_storage
+from detectron2.utils.logger import setup_logger
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from ..data import TextDatasetMapper
@@ -22,6 +33,7 @@ from ..evaluation.evaluator import TextEvaluator
 from . import solver
 from .checkpointer import TextCheckpointer, stored_charset
 from .configs import resolved
+from .preflight import check_datasets, with_training_charset
 
 _CHECKPOINTS_KEPT = 3
 _WRITE_PERIOD = 20
@@ -36,23 +48,34 @@ class TextTrainer(DefaultTrainer):
     """
 
     def __init__(self, cfg: CfgNode) -> None:
-        on_cpu = torch.device(cfg.MODEL.DEVICE).type == "cpu"
-        cfg = cfg.clone()
-        cfg.defrost()
-        cfg.SOLVER.AMP.ENABLED &= not on_cpu  # Detectron2's AMPTrainer needs CUDA.
-        cfg.freeze()
-        self._cpu_bfloat16 = on_cpu and cfg.SOLVER.AMP.CPU_BFLOAT16
-        self.best_score = -math.inf
+        # Not the base class's, whose DDP and mixed precision need CUDA.
+        TrainerBase.__init__(self)
+        if not logging.getLogger("detectron2").isEnabledFor(logging.INFO):
+            setup_logger()
+        check_datasets(cfg)
+        self.cfg = cfg = with_training_charset(self.auto_scale_workers(cfg, comm.get_world_size()))
         # Built now, so that a bad test set stops the run before it has cost anything.
         self._evaluators = [self.build_evaluator(cfg, name) for name in cfg.DATASETS.TEST]
-        super().__init__(cfg)
+        on_cpu = torch.device(cfg.MODEL.DEVICE).type == "cpu"
+        self._cpu_bfloat16 = on_cpu and cfg.SOLVER.AMP.CPU_BFLOAT16
+
+        model = self.build_model(cfg)
+        model.register_forward_hook(_require_finite_losses)
+        optimizer = self.build_optimizer(cfg, model)
+        loader = self.build_train_loader(cfg)
+        devices = {"device_ids": None} if on_cpu else {}
+        model = create_ddp_model(model, broadcast_buffers=False, **devices)
+        loop = AMPTrainer if cfg.SOLVER.AMP.ENABLED and not on_cpu else SimpleTrainer
+        self._trainer = loop(model, loader, optimizer)
+        self.scheduler = self.build_lr_scheduler(cfg, optimizer)
+        # The optimiser is named since Detectron2's 0.6 release leaves it out of a trainer's state.
+        self.checkpointer = TextCheckpointer(
+            model, cfg, trainer=weakref.proxy(self), optimizer=optimizer
+        )
+        self.start_iter, self.max_iter, self.best_score = 0, cfg.SOLVER.MAX_ITER, -math.inf
+        self.register_hooks(self.build_hooks())
 
     def build_hooks(self) -> list[HookBase]:
-        # Replaced here, as the base class builds its own just before it asks for the hooks. The
-        # optimiser is named since Detectron2's 0.6 release leaves it out of the trainer's state.
-        self.checkpointer = TextCheckpointer(
-            self.model, self.cfg, trainer=weakref.proxy(self), optimizer=self.optimizer
-        )
         # Evaluation comes before the checkpoint, which then holds the best score so far.
         built = [
             hooks.IterationTimer(),
@@ -88,11 +111,16 @@ class TextTrainer(DefaultTrainer):
         self.best_score = state_dict.get("best_score", -math.inf)
 
     def _evaluate(self) -> dict[str, Any]:
+        if comm.get_world_size() > 1:
+            # Each rank has batch-norm statistics of its own, and the first one's are saved.
+            for buffer in self.model.buffers():
+                torch.distributed.broadcast(buffer, src=0)
         # The name under which the base class looks for results to verify.
         results = self._last_eval_results = self.test(self.cfg, self.model, self._evaluators)
         first = results.get(next(iter(self.cfg.DATASETS.TEST), None), results)
         if first:
-            score = first["end_to_end" if self.cfg.MODEL.IATS.READ else "detection"]["f"]
+            # Detection decides where nothing is read.
+            score = first["end_to_end"]["f"] + first["detection"]["f"] / 1e4
             if score > self.best_score:
                 self.best_score = score
                 self.checkpointer.save_model_file("model_best")
@@ -146,8 +174,21 @@ class TextTrainer(DefaultTrainer):
 
     @classmethod
     def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> DatasetEvaluator:
-        text = TextEvaluator(dataset_name, cfg.TEST.TEXT.PROTOCOL, cfg.TEST.TEXT.LEXICON)
+        scoring = cfg.TEST.TEXT
+        text = TextEvaluator(dataset_name, scoring.PROTOCOL, scoring.LEXICON, scoring.AP)
         if cfg.MODEL.ROI_HEADS.NAME != "TextROIHeads":
             return text
         folder = os.path.join(cfg.OUTPUT_DIR, "inference")
         return DatasetEvaluators([COCOEvaluator(registered(dataset_name), output_dir=folder), text])
+
+
+def _require_finite_losses(model: nn.Module, arguments: Any, losses: dict[str, Tensor]) -> None:
+    """Stops before the backward pass, so that neither the weights nor a checkpoint are spoilt."""
+    if not model.training or torch.stack(list(losses.values())).isfinite().all():
+        return
+    terms = [name for name, loss in losses.items() if not loss.isfinite()]
+    photos = dict.fromkeys(each.get("file_name") or "a generated photo" for each in arguments[0])
+    raise FloatingPointError(
+        f"{', '.join(terms)} became infinite or NaN at step {get_event_storage().iter}, "
+        f"on {', '.join(photos)}"
+    )

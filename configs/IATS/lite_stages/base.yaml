@@ -1,6 +1,9 @@
 # The data of the shipped weights; docs/training.md says how to lay it out.
 # Each stage goes on from those weights. MODEL.WEIGHTS "" starts afresh.
 _BASE_: ../lite.yaml
+MODEL:
+  READER:
+    EXTEND_CHARSET: False
 DATASETS:
   TEST: ("datasets/total_text/val.json",)
 DATALOADER:

@@ -1,0 +1,1 @@
+"""The configs, which an installed package holds as ``iats_d2.configs``."""

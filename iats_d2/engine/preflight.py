@@ -1,0 +1,57 @@
+"""What a run settles about its data before step 0."""
+
+import logging
+
+from detectron2.config import CfgNode
+from detectron2.utils import comm
+
+from ..data.catalog import load_labels
+from ..data.checks import check_dataset, is_right_to_left
+from ..data.coco import UNKNOWN_CHARACTER, words_of
+from ..errors import InputError
+from ..structures import PRINTABLE_ASCII
+from .configs import resolved
+
+_logger = logging.getLogger("detectron2")
+_MAX_LOGGED = 20
+
+
+def check_datasets(cfg: CfgNode) -> None:
+    """The checks of ``iats data check``, on one rank for all."""
+    names = dict.fromkeys(
+        [*cfg.DATASETS.TRAIN, *cfg.DATASETS.TEST] if comm.is_main_process() else []
+    )
+    problems = comm.all_gather([problem for name in names for problem in check_dataset(name)])[0]
+    for problem in problems[:_MAX_LOGGED]:
+        _logger.warning("%s", problem)
+    if len(problems) > _MAX_LOGGED:
+        _logger.warning("`iats data check` lists %d more.", len(problems) - _MAX_LOGGED)
+    if errors := [problem.message for problem in problems if problem.is_error]:
+        more = f" (`iats data check` lists all {len(errors)} errors)" if len(errors) > 1 else ""
+        raise InputError(errors[0] + more)
+
+
+def with_training_charset(cfg: CfgNode) -> CfgNode:
+    """``resolved(cfg)``, whose charset the data extends unless the user has set one."""
+    wanted = cfg.MODEL.READER.CHARSET
+    cfg = resolved(cfg)
+    reader = cfg.MODEL.READER
+    if not cfg.MODEL.IATS.READ:
+        return cfg
+    records = (record for name in cfg.DATASETS.TRAIN for record in load_labels(name))
+    used = {c for record in records for word in words_of(record) for c in word["text"]}
+    new = "".join(sorted(filter(_can_be_learnt, used.difference(reader.CHARSET))))
+    if new and (not wanted or (wanted == PRINTABLE_ASCII and reader.EXTEND_CHARSET)):
+        reader["CHARSET"] += new
+        _logger.info("Added the data's characters to the charset: %s", new)
+    elif new:
+        _logger.warning("Words with these characters will train only the detector: %s", new)
+    return cfg
+
+
+def _can_be_learnt(character: str) -> bool:
+    return (
+        character.isprintable()
+        and character != UNKNOWN_CHARACTER
+        and not is_right_to_left(character)
+    )
