@@ -13,7 +13,6 @@ dependencies:
   - numpy=2.*
   - onnx=1.*
   - onnxruntime=1.*=*cpu
-  - onnxscript=0.5.*
   - pillow=12.*
   - pycocotools=2.0.*
   - rapidfuzz=3.*

@@ -1,6 +1,7 @@
 """A model file: one safetensors file with a format version, the config and the charset."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from .errors import InputError
+from .errors import InputError, located
 from .files import StrPath, replacing
 
 FORMAT_VERSION = 1
@@ -37,13 +38,9 @@ class ModelFile:
             with safe_open(path, framework="pt") as file:
                 metadata = file.metadata() or {}
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            version = int(metadata["format_version"])
-            model_file = cls(tensors, json.loads(metadata["config"]), metadata["charset"])
-        except (SafetensorError, KeyError, ValueError) as error:
+        except SafetensorError as error:
             raise InputError(f"{path}: not a whole iats_d2 model file ({SUFFIX})") from error
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path}: model format {version} needs a newer iats_d2")
-        return model_file
+        return cls(tensors, *parse_metadata(path, metadata))
 
     def write(self, path: StrPath) -> None:
         """Matrices are stored in half precision; biases and norms' statistics need their range."""
@@ -51,10 +48,17 @@ class ModelFile:
             name: tensor.to("cpu", torch.float16 if tensor.dim() > 1 else None).contiguous()
             for name, tensor in self.tensors.items()
         }
-        metadata = {
-            "format_version": str(FORMAT_VERSION),
-            "config": json.dumps(self.config),
-            "charset": self.charset,
-        }
         with replacing(path) as partial:
-            partial.write_bytes(save(tensors, metadata))
+            partial.write_bytes(save(tensors, make_metadata(self.config, self.charset)))
+
+
+def make_metadata(config: dict[str, Any], charset: str) -> dict[str, str]:
+    return {"format_version": str(FORMAT_VERSION), "config": json.dumps(config), "charset": charset}
+
+
+def parse_metadata(path: StrPath, metadata: Mapping[str, str]) -> tuple[dict[str, Any], str]:
+    """The config and the charset."""
+    with located(f"{path}: not an iats_d2 model file"):
+        if (version := int(metadata["format_version"])) > FORMAT_VERSION:
+            raise InputError(f"{path}: model format {version} needs a newer iats_d2")
+        return json.loads(metadata["config"]), metadata["charset"]

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import typer
 
 from ..errors import InputError
+from .data import data
 from .evaluate import evaluate
+from .export import export
 from .messages import report
 from .read import read
 from .synth import synth
@@ -21,7 +23,9 @@ app = typer.Typer(
 )
 app.command()(read)
 app.command("eval")(evaluate)
+app.add_typer(data, name="data")
 app.command()(synth)
+app.command()(export)
 app.command(
     add_help_option=False,
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
@@ -31,6 +35,6 @@ app.command(
 def main(argv: Sequence[str] | None = None) -> None:
     try:
         app(argv, prog_name="iats")
-    except (InputError, OSError) as error:
+    except (FloatingPointError, InputError, OSError) as error:
         report(error)
         sys.exit(1)

@@ -2,15 +2,15 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from ..errors import InputError
-from ..files import find_files
+from ..files import find_files, refuse_overwriting
 from .messages import report, with_progress
+from .options import Device, Weights
 
 
 def read(
@@ -25,52 +25,52 @@ def read(
     cropped: Annotated[
         bool, Option("--cropped", help="Each picture is one word: only read it.")
     ] = False,
-    weights: Annotated[
-        Path | None, Option(help="A model file, in place of the shipped one.")
+    lexicon: Annotated[
+        Path | None, Option(help="A file of the only words that can occur, one a line.")
     ] = None,
-    device: Annotated[
-        str | None, Option(help="Such as cpu or cuda. The GPU if there is one.")
-    ] = None,
+    allow: Annotated[str | None, Option(help="The only characters that can occur.")] = None,
+    weights: Weights = None,
+    device: Device = None,
 ) -> None:
     """Read the text in photos, and write one line of JSON for each."""
     from ..data.photos import PHOTO_SUFFIXES, read_photo
     from ..engine.overlay import draw_overlay
-    from ..engine.results import photo_result
+    from ..engine.results import photo_result, text_lines
     from ..engine.spotter import Spotter
 
     photos = list(dict.fromkeys(find_files(paths, PHOTO_SUFFIXES)))
     overlays = _overlay_paths(photos, vis) if vis else {}
-    inputs = {path.resolve() for path in (*photos, weights) if path}
-    for output in (out, *overlays.values()):
-        if output and output.resolve() in inputs:
-            raise InputError(f"{output}: is an input, and would be overwritten")
+    refuse_overwriting([*photos, weights, lexicon], [out, *overlays.values()])
     if out and out.suffix.lower() in PHOTO_SUFFIXES:
         raise InputError(f"{out}: --out takes a JSON Lines file; --vis saves pictures")
-    spotter = Spotter(weights, device)
+    spotter = Spotter(weights, device, allow, lexicon)
 
+    def read_crop(path: Path) -> Any:
+        try:
+            return spotter.read_crop(path)
+        except InputError as error:
+            return error
+
+    results = map(read_crop, photos) if cropped else spotter.read_many(photos, return_errors=True)
     failed = False
     with ExitStack() as stack:
         file = None
         if out:
             out.parent.mkdir(parents=True, exist_ok=True)
             file = stack.enter_context(out.open("w", encoding="utf-8", errors="backslashreplace"))
-        for path in with_progress(photos, "Reading"):
-            try:
-                photo = read_photo(path)
-            except InputError as error:
-                report(error)
+        for path, words in zip(with_progress(photos, "Reading"), results, strict=True):
+            if isinstance(words, InputError):
+                report(words)
                 failed = True
                 continue
-            result = photo_result(
-                str(path), spotter.read_crop(photo) if cropped else spotter(photo)
-            )
+            result = photo_result(str(path), words)
             if text:
-                print(_plain_text(result), flush=True)
+                print(f"{path}:", *(text_lines(result) or ["(no text)"]), sep="\n  ", flush=True)
             if file or not text:
                 print(json.dumps(result, ensure_ascii=False), file=file, flush=True)
             if vis:
                 overlays[path].parent.mkdir(parents=True, exist_ok=True)
-                draw_overlay(photo, result["instances"]).save(overlays[path], quality=90)
+                draw_overlay(read_photo(path), result["instances"]).save(overlays[path], quality=90)
     if failed:
         raise Exit(1)
 
@@ -83,11 +83,3 @@ def _overlay_paths(photos: Sequence[Path], folder: Path) -> dict[Path, Path]:
         photo: folder / f"{path.relative_to(root)}.overlay.jpg"
         for photo, path in zip(photos, absolute, strict=True)
     }
-
-
-def _plain_text(result: dict[str, Any]) -> str:
-    lines = [
-        " ".join(word.get("text", "?") for word in words)
-        for _, words in groupby(result["instances"], key=lambda word: word["line"])
-    ]
-    return "\n  ".join([f"{result['file_name']}:", *(lines or ["(no text)"])])

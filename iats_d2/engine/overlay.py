@@ -1,12 +1,14 @@
 """Draws each word's outline, reading direction and text on its photo."""
 
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..data.photos import resize
-from ..data.synth.fonts import dejavu_folder
+from ..data.synth.fonts import Font, dejavu_folder
 
 _ORDINARY, _MIRRORED = "#00e676", "#ff4dff"
 # Small photos are enlarged to this long side, so that the labels can be read.
@@ -22,7 +24,7 @@ def draw_overlay(photo: np.ndarray, words: list[dict[str, Any]]) -> Image.Image:
     image = Image.fromarray(resize(photo, zoom))
     draw = ImageDraw.Draw(image, "RGBA")
     unit = max(image.size) / _MIN_SIDE
-    font = ImageFont.truetype(dejavu_folder() / "DejaVuSans-Bold.ttf", 13 * unit)
+    font_in = cache(partial(ImageFont.truetype, size=13 * unit))
     outlines = [np.array(word["polygon"]) @ [zoom, zoom * 1j] for word in words]
     colours = [_MIRRORED if word["mirrored"] else _ORDINARY for word in words]
     for outline, colour in zip(outlines, colours, strict=True):
@@ -35,6 +37,7 @@ def draw_overlay(photo: np.ndarray, words: list[dict[str, Any]]) -> Image.Image:
     # Labels last, so that no outline crosses one.
     for word, outline, colour in zip(words, outlines, colours, strict=True):
         if text := word.get("text"):
+            font = font_in(_font_file(text))
             above = outline[np.argsort(outline.imag)[: len(outline) // 4]].mean()
             half_width = font.getlength(text) / 2
             x = np.clip(above.real, half_width, max(image.width - half_width, half_width))
@@ -42,6 +45,24 @@ def draw_overlay(photo: np.ndarray, words: list[dict[str, Any]]) -> Image.Image:
             draw.rectangle(draw.textbbox(position, text, font, "md"), "#000000c0")
             draw.text(position, text, colour, font, "md")
     return image
+
+
+def _font_file(text: str) -> Path:
+    """DejaVu, unless another installed font has characters of ``text`` that it lacks."""
+    default = _fonts(installed=False)[0]
+    if default.code_points.issuperset(map(ord, text)):
+        return default.path
+    fonts = [default, *_fonts(installed=True)]
+    return max(fonts, key=lambda font: len(font.code_points.intersection(map(ord, text)))).path
+
+
+@cache
+def _fonts(installed: bool) -> list[Font]:
+    if not installed:
+        return [Font(dejavu_folder() / "DejaVuSans-Bold.ttf")]
+    from matplotlib.font_manager import fontManager  # Slow to import.
+
+    return [Font(Path(name)) for name in sorted({entry.fname for entry in fontManager.ttflist})]
 
 
 def _points(points: np.ndarray) -> list[tuple[float, float]]:

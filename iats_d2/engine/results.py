@@ -1,5 +1,6 @@
 """A photo's words as plain data: one line of ``iats read``."""
 
+from itertools import groupby
 from typing import Any
 
 from detectron2.structures import Instances
@@ -27,6 +28,9 @@ def photo_result(file_name: str, words: Instances) -> dict[str, Any]:
             "layout": [LAYOUTS[layout] for layout in words.pred_layouts.tolist()],
             "alternatives": [[other] if other["text"] else [] for other in _rows(others)],
         }
+    if words.has("raw_transcripts"):
+        columns["text"] = [text or None for text in columns["text"]]
+        columns["raw_text"] = words.raw_transcripts.tolist()
     if words.has("pred_vertical"):
         columns["vertical"] = [VERTICAL_KINDS[kind] for kind in words.pred_vertical.tolist()]
     height, width = words.image_size
@@ -44,3 +48,9 @@ def _rounded(values: Tensor, decimals: int) -> list[Any]:
 
 def _rows(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def text_lines(result: dict[str, Any]) -> list[str]:
+    """A ``photo_result``'s lines of text, with ? for each word that has none."""
+    lines = groupby(result["instances"], key=lambda word: word["line"])
+    return [" ".join(word.get("text") or "?" for word in words) for _, words in lines]

@@ -1,33 +1,52 @@
-import os
-from collections.abc import Sequence
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
-from detectron2.modeling import build_model
 from detectron2.structures import Instances
 from numpy.typing import ArrayLike
 
 from ..data import TextDatasetMapper
-from ..data.photos import photo_from_array, read_photo
+from ..data.mapper import to_tensor
+from ..data.photos import Photo, read_photo
 from ..errors import InputError
 from ..files import StrPath
-from ..model_file import SHIPPED_WEIGHTS, ModelFile
+from ..model_file import SHIPPED_NAME
+from ..modeling.reading import Reader
+from ..modeling.words import photo_pyramid
 from ..structures import TextBoundaries
 from ..structures.instances import only_words
-from .configs import check_device, config_of, default_config
+from .configs import check_device, default_config
+from .decoding import Constraints
 from .lines import sort_into_lines
+from .loading import is_exported, load_model
 
-Photo = StrPath | np.ndarray
+_GPU_BATCH = 16
+# Python's share of the work leaves nothing to gain from more.
+_MAX_WORKERS = 4
+# Photos with more pixels go through the model one at a time, which bounds the memory.
+_LARGE = 16_000_000
 
 
 class Spotter:
     """
-    Finds and reads the text in photos.
+    Finds and reads the text in photos. Several threads may share one.
+
+    A photo is a path, a file's bytes, a PIL image, or a uint8 array: RGB (H, W, 3), RGBA (H, W, 4)
+    or grey (H, W). OpenCV's arrays are BGR, so pass them as ``array[..., ::-1]``.
 
     Args:
-        weights: a model file. The shipped one by default.
+        weights: a model file, or an ONNX file from ``iats export``. The shipped model by default.
         device: such as "cpu" or "cuda:1". The GPU by default, if there is one.
+        allow: the only characters that can occur.
+        lexicon: the only words that can occur, or a file of them. With this or ``allow``, results
+            also have ``raw_transcripts``, and an empty transcript where nothing matches.
 
     Example::
 
@@ -36,34 +55,59 @@ class Spotter:
     """
 
     def __init__(
-        self, weights: StrPath | None = None, device: str | torch.device | None = None
+        self,
+        weights: StrPath | None = None,
+        device: str | torch.device | None = None,
+        allow: str | None = None,
+        lexicon: StrPath | Iterable[str] | None = None,
     ) -> None:
-        path = SHIPPED_WEIGHTS if weights is None else weights
-        model_file = ModelFile.read(path)
-        device = str(device or default_config().MODEL.DEVICE)
+        exported = weights is not None and is_exported(weights)
+        device = str(device or ("cpu" if exported else default_config().MODEL.DEVICE))
         check_device(device)
-        try:
-            self.cfg = config_of(model_file)
-            self.cfg.MODEL.DEVICE = device
-            self.model = build_model(self.cfg).eval()
-            self.model.load_state_dict(model_file.tensors)
-        except (AssertionError, KeyError, RuntimeError, TypeError, ValueError) as error:
-            raise InputError(f"{path}: its config and weights make no model") from error
-        self._path = path
+        self.device = torch.device(device)
+        self.model, self.cfg = load_model(weights, self.device)
+        self._name = weights or SHIPPED_NAME
+        if allow is not None or lexicon is not None:
+            self._reader()
+        self._constraints = Constraints(self.cfg.MODEL.READER.CHARSET, allow, lexicon)
         self._mapper = TextDatasetMapper(self.cfg, is_train=False, give_boundaries=False)
+        self._threads = torch.get_num_threads()
+        self._on_onnx_runtime = next(self.model.parameters(), None) is None
+        self._one_large_photo = threading.Lock()
 
     def __call__(self, photo: Photo) -> Instances:
         """
-        Args:
-            photo: a path, or a uint8 array: RGB (H, W, 3), RGBA (H, W, 4) or grey (H, W).
-
-        Returns:
-            The words on the CPU, in reading order and in the photo's coordinates, with the fields
-            of ``IATS.forward`` and the number of each word's line in ``lines``.
+        The words on the CPU, in reading order and in the photo's coordinates, with the fields of
+        ``IATS.forward`` and the number of each word's line in ``lines``.
         """
-        if not self.cfg.MODEL.IATS.DETECT:
-            raise InputError(f"{self._path}: holds a reader but no detector")
-        return sort_into_lines(only_words(self._run(self._inputs(photo))))
+        return self._spot([read_photo(photo)], self._threads)[0]
+
+    def read_many(
+        self, photos: Iterable[Photo], return_errors: bool = False
+    ) -> Iterator[Instances | InputError]:
+        """
+        Each photo's words in turn, faster than one call for each: photos are decoded and read
+        side by side, and on a GPU in batches. Only a few are in memory at a time.
+
+        Args:
+            return_errors: yield the error of a photo that cannot be opened, and go on.
+        """
+        workers, remaining = min(self._threads, _MAX_WORKERS), iter(photos)
+        size = 1 if self.device.type == "cpu" else _GPU_BATCH
+        batches = iter(lambda: list(islice(remaining, size)), [])
+        read = partial(self._spot_readable, threads=self._threads // workers)
+        with ThreadPoolExecutor(workers) as pool, _torch_threads(self._threads):
+            running: deque[Future[list[Instances | InputError]]] = deque()
+            while True:
+                running += (
+                    pool.submit(read, b) for b in islice(batches, 2 * workers - len(running))
+                )
+                if not running:
+                    return
+                for result in running.popleft().result():
+                    if isinstance(result, InputError) and not return_errors:
+                        raise result
+                    yield result
 
     def read_polygons(self, photo: Photo, polygons: Sequence[ArrayLike]) -> Instances:
         """
@@ -77,26 +121,81 @@ class Spotter:
             if array.shape[1:] != (2,) or len(array) < 3 or not np.isfinite(array).all():
                 raise InputError(f"polygon {index} must be three or more finite (x, y) points")
         boundaries = TextBoundaries.from_polygons(arrays, self.cfg.MODEL.TEXT.NUM_POINTS)
-        return self._read(self._inputs(photo), boundaries)
+        return self._read(read_photo(photo), boundaries)
 
     def read_crop(self, crop: Photo) -> Instances:
         """Read a picture that one word fills, whichever way up, as one result."""
-        inputs = self._inputs(crop)
-        frame = torch.tensor([[0, 0, inputs["width"], inputs["height"]]])
-        return self._read(inputs, TextBoundaries.from_boxes(frame, self.cfg.MODEL.TEXT.NUM_POINTS))
+        pixels = read_photo(crop)
+        frame = torch.tensor([[0, 0, pixels.shape[1], pixels.shape[0]]])
+        return self._read(pixels, TextBoundaries.from_boxes(frame, self.cfg.MODEL.TEXT.NUM_POINTS))
 
-    def _read(self, inputs: dict[str, Any], boundaries: TextBoundaries) -> Instances:
-        if not self.cfg.MODEL.IATS.READ:
-            raise InputError(f"{self._path}: holds a detector but no reader")
-        words = self._run(inputs | {"boundaries": boundaries})
+    def read_as_drawn(
+        self, pixels: np.ndarray, boundaries: TextBoundaries, allow: str | None = None
+    ) -> Instances:
+        """What ``Reader.read_as_drawn`` makes of boundaries on an RGB array."""
+        reader = self._reader()
+        if not reader.reads_pixels:
+            raise InputError(f"{self._name}: this needs a model whose reader samples pixels")
+        source = photo_pyramid([{"photo": to_tensor(pixels)}], self.device)
+        image_index = torch.zeros(len(boundaries), dtype=torch.long, device=self.device)
+        with self._running(self._threads):
+            readings = reader.read_as_drawn(source, image_index, boundaries.to(self.device), allow)
+        return readings.to("cpu")
+
+    def _reader(self) -> Reader:
+        for module in self.model.modules():
+            if isinstance(module, Reader):
+                return module
+        raise InputError(f"{self._name}: holds a detector but no reader")
+
+    def _spot_readable(self, photos: Sequence[Photo], threads: int) -> list[Instances | InputError]:
+        decoded: list[Any] = []
+        for photo in photos:
+            try:
+                decoded.append(read_photo(photo))
+            except InputError as error:
+                decoded.append(error)
+        readable = [each for each in decoded if not isinstance(each, InputError)]
+        results = iter(self._spot(readable, threads) if readable else ())
+        return [each if isinstance(each, InputError) else next(results) for each in decoded]
+
+    def _spot(self, photos: Sequence[np.ndarray], threads: int) -> list[Instances]:
+        if not self.cfg.MODEL.IATS.DETECT:
+            raise InputError(f"{self._name}: holds a reader but no detector")
+        large = any(each.shape[0] * each.shape[1] > _LARGE for each in photos)
+        if large and len(photos) > 1:
+            return [self._spot([each], threads)[0] for each in photos]
+        with self._one_large_photo if large else nullcontext(), self._running(threads):
+            outputs = self.model([self._mapper({"pixels": each}) for each in photos])
+        with _torch_threads(1):
+            found = [sort_into_lines(only_words(each["instances"].to("cpu"))) for each in outputs]
+        return list(map(self._constrained, found, photos))
+
+    def _read(self, pixels: np.ndarray, boundaries: TextBoundaries) -> Instances:
+        inputs = {"image": to_tensor(pixels), "photo": to_tensor(pixels)}
+        if not self._reader().reads_pixels:
+            inputs = self._mapper({"pixels": pixels})
+        with self._running(self._threads):
+            words = self.model([inputs | {"boundaries": boundaries}])[0]["instances"].to("cpu")
         words.lines = torch.arange(len(words))
-        return words
+        return self._constrained(words, pixels)
 
-    def _inputs(self, photo: Photo) -> dict[str, Any]:
-        if isinstance(photo, str | os.PathLike):
-            return self._mapper({"pixels": read_photo(photo)})
-        return self._mapper({"pixels": photo_from_array(photo)})
+    def _constrained(self, words: Instances, pixels: np.ndarray) -> Instances:
+        return self._constraints.apply(words, partial(self.read_as_drawn, pixels))
 
-    @torch.no_grad()
-    def _run(self, inputs: dict[str, Any]) -> Instances:
-        return self.model([inputs])[0]["instances"].to("cpu")
+    @contextmanager
+    def _running(self, threads: int) -> Iterator[None]:
+        half = torch.autocast("cuda") if self.device.type == "cuda" else nullcontext()
+        # PyTorch's idle threads would spin on the cores that ONNX Runtime needs.
+        with torch.no_grad(), half, _torch_threads(1 if self._on_onnx_runtime else threads):
+            yield
+
+
+@contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
-from detectron2.structures import ImageList, Instances
+from detectron2.structures import Instances
 from detectron2.utils.events import get_event_storage
 from torch import Tensor, nn
 
@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..structures import FeatureMap
 from .boundary import BoundaryDetector
 from .reading import Reader
+from .scales import in_tiles, with_other_scales, without_repeats
 from .words import Inputs, keep_legible, output_sizes, rescale_words, split_words, training_words
 
 
@@ -58,11 +59,12 @@ class IATS(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
-    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+    def from_config(cls, cfg: CfgNode, backbone: Backbone | None = None) -> dict[str, Any]:
         iats = cfg.MODEL.IATS
         if not iats.DETECT and not iats.READ:
             raise InputError("MODEL.IATS.DETECT and MODEL.IATS.READ cannot both be off")
-        backbone = build_backbone(cfg) if iats.DETECT else None
+        if iats.DETECT and backbone is None:
+            backbone = build_backbone(cfg)
         shapes = backbone.output_shape() if backbone else {}
         return {
             "backbone": backbone,
@@ -84,7 +86,8 @@ class IATS(nn.Module):
         """
         Args:
             batched_inputs: as ``TextDatasetMapper`` makes them. In inference, inputs that hold
-                ``boundaries``, in the original photo's coordinates, are read there.
+                ``boundaries``, in the original photo's coordinates, are read there. Those
+                with ``other_scales`` of their ``image`` are searched at these too.
 
         Returns:
             In training, the losses. Otherwise ``{"instances": ...}`` for each photo, in its
@@ -96,16 +99,18 @@ class IATS(nn.Module):
         return [{"instances": words} for words in self.inference(batched_inputs)]
 
     def inference(self, batched_inputs: Inputs) -> list[Instances]:
+        images = [each["image"] for each in batched_inputs]
         if "boundaries" in batched_inputs[0] and self.reader is not None:
-            features = {} if self.reader.reads_pixels else self._features(batched_inputs)
+            features = {} if self.reader.reads_pixels else self._features(images)
             return self.reader.read_given(batched_inputs, features)
         if self.detector is None:
             raise InputError(
                 "this model has no detector: it reads only boundaries that it is given"
             )
-        features = self._features(batched_inputs)
-        detection = self._detection_map(batched_inputs, features)
-        words = self.detector(detection)
+        features = self._features(images)
+        detection = self._detection_map(features["detection"], images)
+        words = self.detector(detection, self.detector.ibm(features["detection"]))
+        words = with_other_scales(words, batched_inputs, self._detect_in_tiles)
         if self.reader is None:
             words = words[words.scores > self.score_threshold]
         else:
@@ -113,17 +118,19 @@ class IATS(nn.Module):
             words = self.reader(source, words, detection.image_sizes)
             words = keep_legible(words, self.score_threshold)
         sizes = output_sizes(batched_inputs)
-        return split_words(rescale_words(words, detection.image_sizes, sizes), sizes)
+        words = rescale_words(without_repeats(words), detection.image_sizes, sizes)
+        return split_words(words, sizes)
 
     def losses(self, batched_inputs: Inputs) -> dict[str, Tensor]:
-        features = self._features(batched_inputs)
+        images = [each["image"] for each in batched_inputs]
+        features = self._features(images)
         targets = [each["instances"] for each in batched_inputs]
         words = training_words(targets, self.max_train_words).to(self.device)
         losses: dict[str, Tensor] = {}
         found = None
         if self.detector is not None:
             priors = [each["priors"].to(self.device) for each in batched_inputs]
-            detection = self._detection_map(batched_inputs, features)
+            detection = self._detection_map(features["detection"], images)
             losses, found = self.detector.losses(detection, priors, words)
             weights = self.scheduled_loss_weights(get_event_storage().iter)
             losses = {name: loss * weights.get(name, 1.0) for name, loss in losses.items()}
@@ -139,17 +146,31 @@ class IATS(nn.Module):
         )
         return {"loss_rem": rem * boost, "loss_brm": brm * boost}
 
-    def _features(self, batched_inputs: Inputs) -> dict[str, Tensor]:
+    def _features(self, images: Sequence[Tensor]) -> dict[str, Tensor]:
         if self.backbone is None:
             return {}
-        images = [
-            (x["image"].to(self.device) - self.pixel_mean) / self.pixel_std for x in batched_inputs
-        ]
-        return self.backbone(ImageList.from_tensors(images, self.backbone.size_divisibility).tensor)
+        unit = max(self.backbone.size_divisibility, 1)
+        size = (-(-max(each.shape[axis] for each in images) // unit) * unit for axis in (1, 2))
+        batch = self.pixel_mean.new_zeros(len(images), 3, *size)
+        # In place, where ImageList would make three copies of each image.
+        for slot, image in zip(batch, images, strict=True):
+            own = slot[:, : image.shape[1], : image.shape[2]]
+            own.copy_(image.to(self.device)).sub_(self.pixel_mean).div_(self.pixel_std)
+        return self.backbone(batch)
 
-    def _detection_map(self, batched_inputs: Inputs, features: dict[str, Tensor]) -> FeatureMap:
+    def _detection_map(self, features: Tensor, images: Sequence[Tensor]) -> FeatureMap:
         assert self.backbone is not None
-        sizes = [each["image"].shape[1:] for each in batched_inputs]
-        return FeatureMap(
-            features["detection"], sizes, self.backbone.output_shape()["detection"].stride
-        )
+        stride = self.backbone.output_shape()["detection"].stride
+        return FeatureMap(features, [image.shape[1:] for image in images], stride)
+
+    def _detect_in_tiles(self, image: Tensor) -> Instances:
+        detector, backbone = self.detector, self.backbone
+        assert detector is not None and backbone is not None
+
+        def maps(tile: Tensor) -> tuple[Tensor, Tensor]:
+            features = self._features([tile])["detection"]
+            return features, detector.ibm(features)
+
+        strides = backbone.output_shape()["detection"].stride, detector.ibm.stride
+        features, logits = in_tiles(maps, strides, image)
+        return detector(self._detection_map(features, [image]), logits)

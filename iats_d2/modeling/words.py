@@ -76,5 +76,7 @@ def output_sizes(batched_inputs: Inputs) -> Sizes:
 def photo_pyramid(batched_inputs: Inputs, device: torch.device) -> PixelPyramid:
     """The full-size ``photo`` of each input, or its ``image`` where it has none."""
     pixels = [each["photo" if "photo" in each else "image"] for each in batched_inputs]
+    if len(pixels) == 1:  # Batching would copy it.
+        return PixelPyramid(pixels[0][None].to(device), [pixels[0].shape[1:]])
     photos = ImageList.from_tensors([each.to(device) for each in pixels])
     return PixelPyramid(photos.tensor, photos.image_sizes)

@@ -42,28 +42,57 @@ class FeatureMap:
 
 
 class PixelPyramid(FeatureMap):
-    """Photos that are sampled at the octave that suits each grid, so large text does not alias."""
+    """
+    Photos that are sampled at the octave that suits each grid, so large text does not alias. They
+    keep their own type: only the pixels under a grid are converted, however large the photo is.
+    """
 
     # A grid moves up an octave once its rows are this many cells apart.
     MAX_ROW_STEP = 1.5
 
     def __init__(self, tensor: Tensor, image_sizes: Sequence[Sequence[int]]) -> None:
-        super().__init__(tensor, image_sizes, stride=1)
-        self._octaves = [FeatureMap(self.tensor, image_sizes, stride=1)]
+        self.tensor = tensor.contiguous(memory_format=torch.channels_last)
+        self.image_sizes = image_sizes
+        self.stride = 1
+        self._extents = torch.tensor(image_sizes, device=tensor.device).flip(1)
+        self._octaves = [self.tensor]
+        self._top_octave = min(tensor.shape[2:]).bit_length() - 1
 
     def sample(self, image_index: Tensor, points: Tensor) -> Tensor:
         count, rows, columns, _ = points.shape
         row_steps = (points[:, -1] - points[:, 0]).detach().norm(dim=-1).mean(1) / max(rows - 1, 1)
-        octaves = (row_steps / self.MAX_ROW_STEP).log2().ceil().clamp(min=0).long()
+        octaves = (row_steps / self.MAX_ROW_STEP).log2().ceil().long().clamp(0, self._top_octave)
         values = points.new_empty(count, self.tensor.shape[1], rows, columns)
         for octave in octaves.unique().tolist():
-            chosen = octaves == octave
-            values[chosen] = self._octave(octave).sample(image_index[chosen], points[chosen])
+            chosen = (octaves == octave).nonzero()[:, 0]
+            values[chosen] = self._sample_octave(octave, image_index[chosen], points[chosen])
         return values
 
-    def _octave(self, octave: int) -> FeatureMap:
+    def _sample_octave(self, octave: int, image_index: Tensor, points: Tensor) -> Tensor:
+        pixels = self._octave(octave).permute(0, 2, 3, 1)
+        _, height, width, channels = pixels.shape
+        last = ((self._extents[image_index] >> octave) - 1).clamp(min=0).T[..., None, None].float()
+        cells = (points.permute(3, 0, 1, 2).contiguous() / 2**octave - 0.5).nan_to_num()
+        cells = cells.clamp(min=0).minimum(last)
+        before = cells.detach().floor()
+        (left, top), (right, bottom) = before.long(), (before + 1).minimum(last).long()
+        first_rows = image_index[:, None, None] * height
+        top, bottom = (first_rows + top) * width, (first_rows + bottom) * width
+        index = torch.stack([top + left, bottom + left, top + right, bottom + right])
+        corners = pixels.reshape(-1, channels).index_select(0, index.flatten())
+        corners = corners.T.contiguous().float().view(channels, 2, 2, *points.shape[:3])
+        along, down = cells - before
+        upper, lower = corners[:, 0].lerp(corners[:, 1], along).unbind(1)
+        return upper.lerp(lower, down).transpose(0, 1)
+
+    def _octave(self, octave: int) -> Tensor:
         while len(self._octaves) <= octave:
             finer = self._octaves[-1]
-            halved = F.avg_pool2d(finer.tensor, 2, ceil_mode=True)
-            self._octaves.append(FeatureMap(halved, self.image_sizes, finer.stride * 2))
+            height, width = finer.shape[2] // 2, finer.shape[3] // 2
+            even = finer[:, :, : 2 * height, : 2 * width]
+            # Only the CPU can resize bytes.
+            halved = F.interpolate(
+                even if even.is_cpu else even.float(), (height, width), mode="bilinear"
+            )
+            self._octaves.append(halved.contiguous(memory_format=torch.channels_last))
         return self._octaves[octave]

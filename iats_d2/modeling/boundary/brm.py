@@ -19,27 +19,12 @@ _MIN_HEIGHT = 4.0
 _LOSS_HEIGHT = 32.0
 
 
-class BoundaryRefinement(nn.Module):
-    """Attention runs along one boundary, so a word's result does not depend on the others."""
-
-    @configurable
-    def __init__(
-        self,
-        in_channels: int,
-        *,
-        num_points: int,
-        channels: int,
-        num_layers: int,
-        iterations_train: int,
-        iterations_test: int,
-    ) -> None:
+class RefinementStep(nn.Module):
+    def __init__(self, in_channels: int, num_points: int, channels: int, num_layers: int) -> None:
         super().__init__()
-        self.iterations_train = iterations_train
-        self.iterations_test = iterations_test
+        self.in_channels = in_channels
         self.embedding = nn.Sequential(
-            nn.Linear(in_channels + _GEOMETRY_CHANNELS, channels),
-            nn.ReLU(),
-            nn.Linear(channels, channels),
+            nn.Linear(in_channels, channels), nn.ReLU(), nn.Linear(channels, channels)
         )
         self.positions = nn.Embedding(num_points, channels)
         nn.init.normal_(self.positions.weight, std=0.3)
@@ -58,6 +43,33 @@ class BoundaryRefinement(nn.Module):
             nn.LayerNorm(channels),
         )
         self.predictor = zero_initialized(nn.Linear(channels, 2))
+
+    def forward(self, points: Tensor) -> Tensor:
+        """From what is known of each point (N, K, C) to its step (N, K, 2), in text heights."""
+        encoded = self.encoder(self.embedding(points) + self.positions.weight)
+        return self.predictor(encoded).float().tanh() / 2
+
+
+class BoundaryRefinement(nn.Module):
+    """Attention runs along one boundary, so a word's result does not depend on the others."""
+
+    @configurable
+    def __init__(
+        self,
+        in_channels: int,
+        *,
+        num_points: int,
+        channels: int,
+        num_layers: int,
+        iterations_train: int,
+        iterations_test: int,
+    ) -> None:
+        super().__init__()
+        self.iterations_train = iterations_train
+        self.iterations_test = iterations_test
+        self.step = RefinementStep(
+            in_channels + _GEOMETRY_CHANNELS, num_points, channels, num_layers
+        )
 
     @classmethod
     def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
@@ -85,9 +97,8 @@ class BoundaryRefinement(nn.Module):
         for _ in range(self.iterations_train if self.training else self.iterations_test):
             current = TextBoundaries(states[-1].tensor.detach())
             x = torch.cat([features_at(current.tensor), _geometry(current)], dim=-1)
-            x = self.encoder(self.embedding(x) + self.positions.weight)
             # In the word's own frame, a step means the same at every angle and size.
-            states.append(current.moved(self.predictor(x).float().tanh() / 2, _MIN_HEIGHT))
+            states.append(current.moved(self.step(x), _MIN_HEIGHT))
         return states
 
     def loss(self, refined: Sequence[TextBoundaries], targets: TextBoundaries) -> Tensor:

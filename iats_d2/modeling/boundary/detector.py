@@ -29,9 +29,15 @@ class BoundaryDetector(nn.Module):
         ibm = InitialBoundary(cfg, input_shape)
         return {"ibm": ibm, "refiner": ContourRefiner(cfg, input_shape.channels + ibm.out_channels)}
 
-    def forward(self, features: FeatureMap) -> Instances:
-        """A batch's words, with ``pred_boundaries``, ``scores`` and ``image_index``."""
-        _, priors = self.ibm(features)
+    def forward(self, features: FeatureMap, logits: Tensor) -> Instances:
+        """
+        Args:
+            logits: what ``ibm`` makes of ``features``, which a caller may work out tile by tile.
+
+        Returns:
+            A batch's words, with ``pred_boundaries``, ``scores`` and ``image_index``.
+        """
+        priors = self.ibm.priors(logits, features.image_sizes)
         contours, image_index, scores = self.ibm.contours(priors, self.refiner.contour_points)
         boundaries = self.refiner((features, priors), image_index, contours)
         return Instances((0, 0), pred_boundaries=boundaries, scores=scores, image_index=image_index)
@@ -48,7 +54,8 @@ class BoundaryDetector(nn.Module):
             The losses, REM's and BRM's still without Eq. 19's weights, and the boundary found for
             each of ``words``, in its true order.
         """
-        logits, priors = self.ibm(features)
+        logits = self.ibm(features.tensor)
+        priors = self.ibm.priors(logits, features.image_sizes)
         truth, points = words.gt_boundaries, self.refiner.contour_points
         contours = prefer_found(
             jittered_contours(truth, points, _SHRINK_RANGE),

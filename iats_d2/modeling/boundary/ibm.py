@@ -28,6 +28,23 @@ def hard_example_mean(losses: Tensor, positive_weights: Tensor, negative: Tensor
     return ((losses * positive_weights).sum() + hardest.sum()) / max(positives + negatives, 1)
 
 
+class PriorHead(nn.Module):
+    def __init__(self, in_channels: int, channels: int, out_channels: int, upscale: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            conv_norm_relu(in_channels, channels, dilation=2),
+            conv_norm_relu(channels, channels, dilation=4),
+        )
+        # Sees the undilated features too, which keep the narrow gaps between small words.
+        self.predictor = nn.Sequential(
+            nn.Conv2d(in_channels + channels, out_channels * upscale**2, 3, padding=1),
+            nn.PixelShuffle(upscale),
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.predictor(torch.cat([features, self.layers(features)], dim=1))
+
+
 class InitialBoundary(nn.Module):
     """
     Predicts the text probability, the prior that parts words, and with a distance field the
@@ -58,17 +75,7 @@ class InitialBoundary(nn.Module):
         self.loss_weights = loss_weights
         self.out_channels = 4 if prior == "distance_field" else 2
         upscale = input_shape.stride // stride
-        self.layers = nn.Sequential(
-            conv_norm_relu(input_shape.channels, channels, dilation=2),
-            conv_norm_relu(channels, channels, dilation=4),
-        )
-        # Sees the undilated features too, which keep the narrow gaps between small words.
-        self.predictor = nn.Sequential(
-            nn.Conv2d(
-                input_shape.channels + channels, self.out_channels * upscale**2, 3, padding=1
-            ),
-            nn.PixelShuffle(upscale),
-        )
+        self.head = PriorHead(input_shape.channels, channels, self.out_channels, upscale)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: ShapeSpec) -> dict[str, Any]:
@@ -83,13 +90,15 @@ class InitialBoundary(nn.Module):
             "loss_weights": ibm.LOSS_WEIGHTS,
         }
 
-    def forward(self, features: FeatureMap) -> tuple[Tensor, FeatureMap]:
-        """The raw output (B, out_channels, H / stride, W / stride), and the priors from it."""
-        x = features.tensor
-        logits = self.predictor(torch.cat([x, self.layers(x)], dim=1)).float().contiguous()
+    def forward(self, features: Tensor) -> Tensor:
+        """The priors' logits (B, out_channels, H / stride, W / stride)."""
+        return self.head(features).float().contiguous()
+
+    def priors(self, logits: Tensor, image_sizes: Sequence[Sequence[int]]) -> FeatureMap:
         # Detached: the priors have targets of their own, which REM and BRM must not bend.
-        priors = torch.cat([logits[:, :2].sigmoid(), logits[:, 2:]], dim=1).detach()
-        return logits, FeatureMap(priors, features.image_sizes, self.stride)
+        priors = logits.detach().clone()
+        priors[:, :2].sigmoid_()
+        return FeatureMap(priors, image_sizes, self.stride)
 
     def losses(self, logits: Tensor, per_image: Sequence[Tensor]) -> dict[str, Tensor]:
         """Each image's targets (6, h, w) are as ``data.priors.prior_targets`` draws them."""

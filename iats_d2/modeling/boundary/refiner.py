@@ -10,7 +10,7 @@ from ...structures import FeatureMap, TextBoundaries
 from ..layers import idle_loss
 from .brm import BoundaryRefinement
 from .corners import decode_corners, nearest_corners, order_contours, upright_scores
-from .rem import ReadingOrderEstimation
+from .rem import ReadingOrderEstimation, likeliest_corners
 from .training_contours import slip_corners
 
 
@@ -52,7 +52,7 @@ class ContourRefiner(nn.Module):
             corners = decode_corners(upright_scores(contours))
         else:
             logits = self.rem(contours, _less_centroid(features_at, contours))
-            corners = self.rem.corners(logits, contours)
+            corners = likeliest_corners(logits, contours)
         return self.brm(order_contours(contours, corners, self.num_points), features_at)[-1]
 
     def losses(

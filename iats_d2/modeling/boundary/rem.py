@@ -112,7 +112,7 @@ class ReadingOrderEstimation(nn.Module):
             (N, 4, P) logits of each point being each corner.
         """
         geometric = embed_attributes(geometric_attributes(contours))
-        order = self.order_embedding.weight.expand(len(contours), -1, -1)
+        order = self.order_embedding.weight.expand(contours.shape[0], -1, -1)
         x = torch.cat([geometric, visual, order], dim=-1).transpose(1, 2)
         states: list[Tensor] = []
         for conv in self.circular_convs:
@@ -127,6 +127,8 @@ class ReadingOrderEstimation(nn.Module):
         losses = torch.stack(reading_order_losses(logits, corners))
         return (losses * losses.new_tensor(self.loss_weights)).sum()
 
-    def corners(self, logits: Tensor, contours: Tensor) -> Tensor:
-        lean = _LEAN * (2 * upright_scores(contours)).clamp(min=-1)
-        return decode_corners(F.logsigmoid(logits).log_softmax(-1) + lean, _SIDE_BONUS)
+
+def likeliest_corners(logits: Tensor, contours: Tensor) -> Tensor:
+    """The indices (N, 4) into ``contours`` that REM's ``logits`` speak for."""
+    lean = _LEAN * (2 * upright_scores(contours)).clamp(min=-1)
+    return decode_corners(F.logsigmoid(logits).log_softmax(-1) + lean, _SIDE_BONUS)

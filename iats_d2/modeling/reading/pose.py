@@ -15,8 +15,6 @@ _CHANNELS = 64
 
 
 class PoseHead(nn.Module):
-    num_views = NUM_VIEWS
-
     def __init__(self, in_channels: int) -> None:
         super().__init__()
         self.features = nn.Sequential(nn.Linear(in_channels, _CHANNELS), nn.ReLU())

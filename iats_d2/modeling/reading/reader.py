@@ -16,6 +16,7 @@ from ...config import plugin_defaults
 from ...errors import InputError
 from ...structures import STACKED, Charset, FeatureMap, TextBoundaries, Transcripts
 from ...structures.strips import strip_widths
+from ...structures.views import NUM_VIEWS
 from ..layers import idle_loss
 from ..words import (
     Inputs,
@@ -37,6 +38,8 @@ from .stored import load_stored_reader, with_stored_reader
 PIXELS = "pixels"
 # A boundary whose corners are further off, in text heights, may have lost a letter.
 _MAX_CORNER_ERROR = 0.4
+# A CPU reads strips of this many columns in all at a time, which fit its cache.
+_CPU_COLUMNS = 2048
 
 
 class Reader(nn.Module):
@@ -48,6 +51,8 @@ class Reader(nn.Module):
     Args:
         in_feature, stride: the backbone's map that strips are sampled from, or "pixels" and 1.
     """
+
+    _anchor: Tensor
 
     @configurable
     def __init__(
@@ -90,6 +95,8 @@ class Reader(nn.Module):
         self.freeze_norm = freeze_norm
         self.loss_weight = loss_weight
         self._unwritable_count = 0
+        # Tells the device, as an exported reader has no parameters.
+        self.register_buffer("_anchor", torch.empty(0), persistent=False)
         if weights:
             load_stored_reader(self, charset, weights)
 
@@ -133,12 +140,12 @@ class Reader(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.pose.predictor.weight.device
+        return self._anchor.device
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        if self.freeze_norm:
-            self.recognizer.convs.eval()
+        if mode and self.freeze_norm:
+            self.recognizer.encoder.convs.eval()
         return self
 
     def source(self, batched_inputs: Inputs, features: dict[str, Tensor]) -> FeatureMap:
@@ -262,10 +269,32 @@ class Reader(nn.Module):
     ) -> Instances:
         """Read the words at the indices ``word`` (R,), each in its ``view`` (R,)."""
         viewed = words.pred_boundaries[word].viewed(view)
-        log_likelihood = viewed.tensor.new_empty(len(word))
-        view_logits = viewed.tensor.new_empty(len(word), self.pose.num_views)
-        layouts = torch.empty_like(word)
-        classes = word.new_zeros(len(word), 1)
+        readings = self.read_as_drawn(source, words.image_index[word], viewed)
+        readings.word, readings.view = word, view
+        return readings
+
+    def read_as_drawn(
+        self,
+        source: FeatureMap,
+        image_index: Tensor,
+        boundaries: TextBoundaries,
+        allow: str | None = None,
+    ) -> Instances:
+        """
+        Read ``boundaries``, which lie on ``source``, in their own order and no other.
+
+        Args:
+            allow: the only characters to write.
+
+        Returns:
+            ``transcripts``, their ``log_likelihood``, and the pose head's ``view_logits`` and
+            ``layouts``.
+        """
+        log_likelihood = boundaries.tensor.new_empty(len(boundaries))
+        view_logits = boundaries.tensor.new_empty(len(boundaries), NUM_VIEWS)
+        layouts = torch.empty_like(image_index)
+        classes = image_index.new_zeros(len(boundaries), 1)
+        bias = 0.0 if allow is None else self.charset.mask(allow).to(self.device).log()
 
         def write(rows: Tensor, decoded: Tensor, likelihood: Tensor) -> Tensor:
             log_likelihood[rows] = likelihood
@@ -274,17 +303,15 @@ class Reader(nn.Module):
             return old.index_copy(0, rows, new)
 
         for rows, size, sequences in self._encode(
-            source, words.image_index[word], viewed, viewed.aspects()
+            source, image_index, boundaries, boundaries.aspects()
         ):
             view_logits[rows], layout_logits = self.pose(sequences)
             layouts[rows] = layout_logits.argmax(1)
-            classes = write(rows, *self.recognizer.decode(sequences))
-            if self.characters is not None and (stacked := layouts[rows] == STACKED).any():
+            classes = write(rows, *self.recognizer.decode(sequences, bias))
+            if self.characters and allow is None and (stacked := layouts[rows] == STACKED).any():
                 classes = write(rows[stacked], *self.characters(sequences[stacked], size))
         return Instances(
             (0, 0),
-            word=word,
-            view=view,
             transcripts=self.charset.decode(classes),
             log_likelihood=log_likelihood,
             view_logits=view_logits,
@@ -297,6 +324,8 @@ class Reader(nn.Module):
         """For each strip size in use: its words' indices, that size, and their sequences."""
         widths = strip_widths(aspects, self.height, self.widths)
         for width in widths.unique().tolist():
-            rows, size = (widths == width).nonzero()[:, 0], (self.height, width)
-            strips = self.sampler(source, image_index[rows], boundaries[rows], size)
-            yield rows, size, self.recognizer(strips)
+            size, same = (self.height, width), (widths == width).nonzero()[:, 0]
+            whole = self.training or not same.is_cpu
+            for rows in same.split(len(same) if whole else max(_CPU_COLUMNS // width, 1)):
+                strips = self.sampler(source, image_index[rows], boundaries[rows], size)
+                yield rows, size, self.recognizer(strips)

@@ -20,9 +20,9 @@ Subclasses of :class:`Recognizer`, built as ``cls(cfg, in_channels)``.
 """
 
 
-class Recognizer(nn.Module, ABC):
+class StripEncoder(nn.Module):
     """
-    The encoder that recognisers share: convolutions and a BiLSTM.
+    Convolutions and a BiLSTM.
 
     Args:
         height: a strip's rows.
@@ -33,14 +33,33 @@ class Recognizer(nn.Module, ABC):
         self, in_channels: int, height: int, convs: Sequence[Sequence[int]], hidden_size: int
     ) -> None:
         super().__init__()
-        self.hidden_size = hidden_size
         self.convs = nn.ModuleList()
+        self._keeps_shape = []
         for channels, vertical, horizontal in convs:
             self.convs.append(conv_norm_relu(in_channels, channels, stride=(vertical, horizontal)))
+            self._keeps_shape.append(channels == in_channels and vertical == horizontal == 1)
             in_channels, height = channels, -(-height // vertical)
         self.projection = nn.Linear(in_channels * height, hidden_size)
         self.lstm = nn.LSTM(hidden_size, hidden_size // 2, batch_first=True, bidirectional=True)
         self.norm = nn.LayerNorm(hidden_size)
+
+    def forward(self, strips: Tensor) -> Tensor:
+        x = standardize(strips).contiguous(memory_format=torch.channels_last)
+        for conv, keeps_shape in zip(self.convs, self._keeps_shape, strict=True):
+            x = x + conv(x) if keeps_shape else conv(x)
+        columns = self.projection(x.permute(0, 3, 2, 1).flatten(2))
+        return self.norm((columns + self.lstm(columns)[0]).float())
+
+
+class Recognizer(nn.Module, ABC):
+    """The encoder that recognisers share. The arguments are ``StripEncoder``'s."""
+
+    def __init__(
+        self, in_channels: int, height: int, convs: Sequence[Sequence[int]], hidden_size: int
+    ) -> None:
+        super().__init__()
+        self.hidden_size = hidden_size
+        self.encoder = StripEncoder(in_channels, height, convs, hidden_size)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
@@ -55,12 +74,7 @@ class Recognizer(nn.Module, ABC):
 
     def forward(self, strips: Tensor) -> Tensor:
         """Strips (N, C, h, w) as sequences (N, T, hidden_size)."""
-        x = standardize(strips).contiguous(memory_format=torch.channels_last)
-        for conv in self.convs:
-            y = conv(x)
-            x = x + y if x.shape == y.shape else y
-        columns = self.projection(x.permute(0, 3, 2, 1).flatten(2))
-        return self.norm((columns + self.lstm(columns)[0]).float())
+        return self.encoder(strips)
 
     @abstractmethod
     def fits(self, sequences: Tensor, classes: Tensor) -> Tensor:
@@ -71,8 +85,13 @@ class Recognizer(nn.Module, ABC):
         """(N,): each label's negative log-likelihood."""
 
     @abstractmethod
-    def decode(self, sequences: Tensor) -> tuple[Tensor, Tensor]:
-        """The best classes (N, L), with 0 where there is none, and their log-likelihood (N,)."""
+    def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
+        """
+        The best classes (N, L), with 0 where there is none, and their log-likelihood (N,).
+
+        Args:
+            bias: for each class. It sways the choice, but is no part of the likelihood.
+        """
 
 
 @TEXT_RECOGNIZER_REGISTRY.register()
@@ -91,9 +110,9 @@ class CTCRecognizer(Recognizer):
     def losses(self, sequences: Tensor, classes: Tensor) -> Tensor:
         return _ctc_losses(self._log_probabilities(sequences), classes)
 
-    def decode(self, sequences: Tensor) -> tuple[Tensor, Tensor]:
+    def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
         log_probabilities = self._log_probabilities(sequences)
-        path = log_probabilities.argmax(-1)
+        path = (log_probabilities + bias).argmax(-1)
         classes = path.masked_fill(path == F.pad(path[:, :-1], (1, 0)), 0)
         # Over all alignments: the best path alone would punish a letter that spans two steps.
         return classes, -_ctc_losses(log_probabilities, classes)
@@ -144,15 +163,15 @@ class AttentionRecognizer(Recognizer):
             total = total + errors * (step <= lengths)
         return total
 
-    def decode(self, sequences: Tensor) -> tuple[Tensor, Tensor]:
+    def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
         keys, state = self.keys(sequences), torch.zeros_like(sequences[:, 0])
         total = sequences.new_zeros(len(sequences))
         written = [torch.zeros_like(total, dtype=torch.long)]
         writing = torch.ones_like(total, dtype=torch.bool)
         while writing.any() and len(written) <= self.max_length:
             scores, state = self._step(sequences, keys, written[-1], state)
-            best, classes = scores.max(-1)
-            total += best * writing
+            classes = (scores + bias).argmax(-1)
+            total += scores.gather(1, classes[:, None])[:, 0] * writing
             writing &= classes != 0
             written.append(classes * writing)
         return torch.stack(written, dim=1), total

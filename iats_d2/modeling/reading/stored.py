@@ -7,6 +7,7 @@ from ...config import plugin_defaults
 from ...errors import InputError
 from ...files import StrPath
 from ...model_file import ModelFile
+from ...structures.charset import LOOK_ALIKES
 
 # A reader's tensors that have a row for each class.
 _PER_CLASS = ("classifier.weight", "classifier.bias", "recognizer.embedding.weight")
@@ -59,9 +60,14 @@ def load_stored_reader(reader: nn.Module, charset: str, path: StrPath) -> None:
 def match_classes(
     tensors: dict[str, Tensor], stored_charset: str, state: dict[str, Tensor], charset: str
 ) -> dict[str, Tensor]:
-    """``tensors`` with their classes in ``charset``'s order; new ones keep their ``state``."""
-    shared = [character for character in charset if character in stored_charset]
-    new, old = ([0, *(each.index(c) + 1 for c in shared)] for each in (charset, stored_charset))
+    """
+    ``tensors`` with their classes in ``charset``'s order. A new character starts as the Latin
+    letter that it looks like, or else keeps its ``state``.
+    """
+    stored = {character: row for row, character in enumerate(stored_charset, 1)}
+    sources = [0, *(stored.get(c, stored.get(LOOK_ALIKES.get(c, c))) for c in charset)]
+    new = [row for row, source in enumerate(sources) if source is not None]
+    old = [source for source in sources if source is not None]
     matched = dict(tensors)
     for name, tensor in tensors.items():
         if (

@@ -1,0 +1,95 @@
+"""Finding words that are too large or too small for a detector at the photo's usual size."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise, product
+
+import numpy as np
+import shapely
+import torch
+from detectron2.structures import Instances
+from torch import Tensor
+
+from .words import Inputs, rescale_words
+
+# In pixels: text lower or higher than this is looked for at a finer or a coarser scale too.
+_SMALL, _LARGE = 16, 48
+# Tiles start on multiples of any backbone's stride, and are run with this much context.
+_TILE, _HALO = 960, 64
+# Two words are one if this share of the smaller lies in the other.
+_MAX_SHARED = 0.4
+# Lets a whole word beat a slightly surer piece of it.
+_LENGTH_POWER = 0.1
+
+
+def in_tiles(
+    network: Callable[[Tensor], Sequence[Tensor]], strides: Sequence[int], image: Tensor
+) -> list[Tensor]:
+    """
+    The maps (1, C, h, w) that a convolutional ``network`` makes of an ``image`` (3, H, W), at a
+    bounded cost in memory. Words are traced on the joined maps, so no seam cuts or doubles one.
+    """
+    height, width = image.shape[1:]
+    joined: list[Tensor] = []
+    for (top, bottom), (left, right) in product(_spans(height), _spans(width)):
+        y, x = max(top - _HALO, 0), max(left - _HALO, 0)
+        maps = network(image[:, y : bottom + _HALO, x : right + _HALO])
+        joined = joined or [
+            each.new_empty(1, -(-height // stride), -(-width // stride), each.shape[1]).permute(
+                0, 3, 1, 2
+            )
+            for each, stride in zip(maps, strides, strict=True)
+        ]
+        for whole, each, stride in zip(joined, maps, strides, strict=True):
+            own = whole[:, :, top // stride : bottom // stride, left // stride : right // stride]
+            core = each[:, :, (top - y) // stride :, (left - x) // stride :]
+            own.copy_(core[:, :, : own.shape[2], : own.shape[3]])
+    return joined
+
+
+def _spans(extent: int) -> list[tuple[int, int]]:
+    step = -(-extent // (-(-extent // _TILE) * _HALO)) * _HALO
+    return list(pairwise(range(0, extent + step, step)))
+
+
+def with_other_scales(
+    words: Instances, batched_inputs: Inputs, detect: Callable[[Tensor], Instances]
+) -> Instances:
+    """``words`` and those that suit each input's ``other_scales``, with the ``zoom`` of each."""
+    words.zoom = torch.ones_like(words.scores)
+    found = [words]
+    for index, inputs in enumerate(batched_inputs):
+        size, coarser = inputs["image"].shape[1:], 1.0
+        for image in inputs.get("other_scales", ()):
+            zoom = max(image.shape[1:]) / max(size)
+            more = rescale_words(detect(image), [image.shape[1:]], [size])
+            more.zoom = torch.full_like(more.scores, zoom)
+            more.image_index += index
+            heights = more.pred_boundaries.heights()
+            found.append(more[heights > _LARGE if zoom < 1 else heights * coarser < _SMALL])
+            coarser = max(coarser, zoom)
+    return Instances.cat(found)
+
+
+def without_repeats(words: Instances) -> Instances:
+    """Of words from different scales that lie on one another, the best read. Drops ``zoom``."""
+    zoom, image_index = words.zoom.cpu().numpy(), words.image_index.cpu().numpy()
+    words.remove("zoom")
+    if len(np.unique(zoom)) < 2:
+        return words
+    merit = words.scores
+    if words.has("pred_transcripts"):
+        merit = merit * words.pred_transcripts.lengths() ** _LENGTH_POWER
+    rank = merit.argsort(descending=True).argsort().cpu().numpy()
+
+    shapes = shapely.make_valid(shapely.polygons(words.pred_boundaries.tensor.cpu().numpy()))
+    a, b = pairs = shapely.STRtree(shapes).query(shapes)
+    a, b = pairs = pairs[
+        :, (image_index[a] == image_index[b]) & (zoom[a] != zoom[b]) & (rank[a] < rank[b])
+    ]
+    areas = shapely.area(shapes)
+    shared = shapely.area(shapely.intersection(shapes[a], shapes[b]))
+    clashes = pairs.T[shared > _MAX_SHARED * np.minimum(areas[a], areas[b])]
+    kept = np.ones(len(words), bool)
+    for better, worse in clashes[rank[clashes[:, 0]].argsort()].tolist():
+        kept[worse] &= ~kept[better]
+    return words[torch.from_numpy(kept).to(words.scores.device)]
