@@ -4,8 +4,9 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 PHOTO ?= samples/images
 # For gpu-check: a Python that already has a CUDA PyTorch, Detectron2, pytest and our dependencies.
 PYTHON ?= python
+ROUTE ?= wheel
 
-.PHONY: env demo test test-slow lint check-cuda gpu-check
+.PHONY: env demo test test-slow test-browser test-package bench lint check-cuda gpu-check
 
 env: $(ENV)/.installed
 
@@ -19,6 +20,20 @@ test: env
 # Trains ResNet-50 models until they read a few photos.
 test-slow: env
 	$(BIN)/pytest -m slow
+
+# Needs chromium, chromedriver and npm.
+test-browser: env .tools/node_modules/axe-core
+	$(BIN)/pytest -m browser
+
+# Installs the last commit. ROUTE= checks the wheel, the sdist and git in turn.
+test-package: env
+	$(BIN)/pytest -m package -k "$(ROUTE)"
+
+# Needs the datasets of docs/training.md, and an idle machine.
+bench: env .tools/peer
+	PYTHONPATH=.tools/peer $(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scoring.py
+	$(BIN)/python benchmarks/service.py
 
 lint: env
 	$(BIN)/ruff check .
@@ -37,6 +52,7 @@ gpu-check:
 	$(PYTHON) setup.py build_ext --inplace --force
 	$(PYTHON) -m pytest -q --durations=10 tests/ops tests/test_configs.py -k cuda
 	$(PYTHON) benchmarks/operators.py --device cuda
+	$(PYTHON) benchmarks/gpu.py
 
 $(ENV)/.created: environment.yml | $(CONDA)
 	rm -rf $(ENV)
@@ -46,6 +62,14 @@ $(ENV)/.created: environment.yml | $(CONDA)
 $(ENV)/.installed: $(ENV)/.created pyproject.toml setup.py $(shell find iats_d2/ops/csrc -type f)
 	$(BIN)/python -m pip install --quiet --root-user-action ignore --no-deps --no-build-isolation --editable .
 	touch $@
+
+.tools/node_modules/axe-core:
+	npm install --silent --no-save --prefix .tools axe-core@4
+
+# RapidOCR, for the benchmarks alone. Its other dependencies are ours too.
+.tools/peer: | env
+	$(BIN)/python -m pip install --quiet --root-user-action ignore --no-deps --target $@ \
+		rapidocr==3.10.0 colorlog pyclipper requests urllib3 charset-normalizer
 
 .tools/micromamba/bin/micromamba:
 	python3 -m pip install --quiet --target .tools/python "py-rattler>=0.15,<1"

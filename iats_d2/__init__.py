@@ -1,14 +1,16 @@
 """Finds and reads text in photos whichever way it runs. A Detectron2 plugin."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
+
+from .errors import HOW_TO_INSTALL, InputError
 
 if TYPE_CHECKING:
     from .config import add_iats_config
     from .data import TextDatasetMapper, register_text_instances
     from .engine.spotter import Spotter
     from .engine.trainer import TextTrainer
-    from .errors import InputError
     from .evaluation.evaluator import TextEvaluator
 
 __version__ = "0.1.0"
@@ -24,7 +26,6 @@ __all__ = [
 
 # Importing Detectron2 takes seconds, so each name is imported on first use.
 _MODULE_OF = {
-    "InputError": ".errors",
     "Spotter": ".engine.spotter",
     "TextDatasetMapper": ".data",
     "TextEvaluator": ".evaluation.evaluator",
@@ -37,4 +38,6 @@ _MODULE_OF = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if find_spec("detectron2") is None:
+        raise ModuleNotFoundError(HOW_TO_INSTALL, name="detectron2")
     return getattr(import_module(_MODULE_OF[name], __name__), name)

@@ -1,6 +1,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+HOW_TO_INSTALL = (
+    "iats_d2 needs Detectron2, which is not on PyPI, and OpenCV. Run `conda install -c conda-forge "
+    "detectron2 py-opencv`, or follow the installation guide at detectron2.readthedocs.io."
+)
+
 
 class InputError(ValueError):
     """A bad path, config, dataset or weights file. The message is one line that names it."""

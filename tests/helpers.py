@@ -1,12 +1,22 @@
+import io
+import struct
+import subprocess
+import sys
+import zlib
+from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import detectron2
 import numpy as np
 import pytest
 import torch
+from PIL import Image, ImageDraw, ImageFont
 
 from iats_d2.config import plugin_defaults
+from iats_d2.data.synth.fonts import dejavu_folder
 from iats_d2.engine.configs import load_config
+from iats_d2.engine.results import photo_result
 from iats_d2.structures import TextBoundaries
 
 ROOT = Path(__file__).parents[1]
@@ -25,6 +35,7 @@ SMALL = {
     "SYNTH.SHARE": 0.0,
     "INPUT.TEXT.CROP_SIZE": 128,
     "INPUT.MIN_SIZE_TEST": 128,
+    "INPUT.TEXT.MIN_FINE_SCALE": 0.0,
     "SOLVER.IMS_PER_BATCH": 1,
     "SOLVER.MAX_ITER": 2,
     "SOLVER.WARMUP_ITERS": 0,
@@ -82,3 +93,47 @@ def random_boundaries(count, seed=0, num_points=16, centre=(200, 200)):
 
 def rectangle(left, top, right, bottom):
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
+
+
+def sign(text, size=(480, 480), centre=None, font_size=44):
+    image = Image.new("RGB", size, (225, 220, 200))
+    centre = centre or (size[0] / 2, size[1] / 2)
+    ImageDraw.Draw(image).text(
+        centre, text, (20, 30, 90), font(font_size), "mm", spacing=14, align="center"
+    )
+    return np.array(image)
+
+
+def turned(photo, degrees):
+    matrix = cv2.getRotationMatrix2D(np.divide(photo.shape[1::-1], 2), degrees, 1)
+    return cv2.warpAffine(photo, matrix, photo.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def words_in(spotter, photo):
+    return photo_result("", spotter(photo))["instances"]
+
+
+def font(size):
+    return ImageFont.truetype(dejavu_folder() / "DejaVuSans-Bold.ttf", size)
+
+
+def png_header(width, height):
+    """A PNG that claims a size, and holds no pixels to decode."""
+    file = io.BytesIO()
+    Image.new("L", (1, 1)).save(file, "PNG")
+    content = bytearray(file.getvalue())
+    content[16:24] = struct.pack(">II", width, height)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    return bytes(content)
+
+
+@contextmanager
+def serving(program, *flags, **options):
+    """The address of a running `iats serve`."""
+    program = Path(sys.executable).parent / program
+    command = [program, "serve", "--port", "0", *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as server:
+        try:
+            yield server.stdout.readline().split()[1]
+        finally:
+            server.terminate()

@@ -170,7 +170,7 @@ def test_mask_contours_lie_in_the_photo_and_an_empty_mask_gives_its_box():
 
 def test_a_words_boundary_is_the_same_alone_and_in_a_batch():
     refiner = ContourRefiner(small_config("IATS/lite.yaml"), 6).eval()
-    torch.nn.init.normal_(refiner.brm.predictor.weight, std=0.1)
+    torch.nn.init.normal_(refiner.brm.step.predictor.weight, std=0.1)
     features, contours = (
         torch.randn(2, 6, 100, 100),
         sample_contours(random_boundaries(5).tensor, 32),

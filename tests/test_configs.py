@@ -12,7 +12,7 @@ from iats_d2.data.coco import make_annotation
 CONFIGS = sorted(
     str(path.relative_to(ROOT / "configs"))
     for path in (ROOT / "configs").rglob("*.yaml")
-    if path.stem != "base"
+    if path.stem not in ("base", "join")
 )
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

@@ -1,15 +1,18 @@
 import json
+import re
+import zipfile
 
 import numpy as np
 import pytest
 from detectron2.data import DatasetCatalog, MetadataCatalog
-from helpers import SAMPLES
+from helpers import SAMPLES, run_cli
 from PIL import Image
 
 from iats_d2 import InputError, TextDatasetMapper, register_text_instances
+from iats_d2.config import plugin_defaults
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import load_text_json, words_of, write_text_json
-from iats_d2.data.photos import read_photo
+from iats_d2.data.word_crops import cut_words
 
 SQUARE = [[1, 1, 30, 1, 30, 15, 1, 15]]
 
@@ -98,7 +101,7 @@ def test_a_bad_dataset_is_named(tmp_path):
         load_dataset(path)
     for content, message in (
         ("{", "not valid JSON"),
-        ("[]", "the top level: not in COCO's format"),
+        ("[]", "the top level: not in the expected format"),
     ):
         (tmp_path / "d.json").write_text(content)
         with pytest.raises(InputError, match=rf"d\.json: {message}"):
@@ -118,23 +121,77 @@ def test_a_word_list_as_windows_saves_it(tmp_path):
         load_dataset(str(tmp_path / "w.tsv"))
 
 
-def test_photos_load_as_a_viewer_shows_them(tmp_path):
-    grey = np.random.randint(256, size=(6, 9), dtype=np.uint8)
-    grey[0, 0] = 255
+def test_check_lists_every_problem_with_its_annotation(tmp_path, capsys):
+    polygons = {
+        1: [-3, 1, 30, 1, 30, 1, 30, 15, 1, 15],
+        2: [1, 1, 5, 5, 9, 9],
+        3: [1, 1, 9, 1, 9, float("nan")],
+        4: [50, 1, 60, 1, 60, 9, 50, 9],
+        5: [1, 1, 30, 15, 30, 1, 1, 12],
+    }
+    images = [
+        {"id": id_, "file_name": name, "width": 40, "height": 20}
+        for id_, name in enumerate(("a.png", "gone.png", "turned.jpg", "cut.jpg"), 5)
+    ]
     exif = Image.Exif()
     exif[0x0112] = 6
-    Image.fromarray(np.rot90(grey)).save(tmp_path / "turned.png", exif=exif)
-    Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
-    Image.fromarray(grey).convert("P").save(tmp_path / "palette.png")
-    Image.fromarray(grey).convert("CMYK").save(tmp_path / "print.tif")
-    for path in tmp_path.iterdir():
-        np.testing.assert_array_equal(read_photo(path), np.dstack([grey] * 3), err_msg=path.name)
+    Image.new("RGB", (20, 40)).save(tmp_path / "turned.jpg", exif=exif)
+    Image.effect_noise((40, 20), 99).save(tmp_path / "cut.jpg")
+    (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:-200])
+    words = [{"id": id_, "segmentation": [each], "text": "a"} for id_, each in polygons.items()]
+    assert run_cli("data", "check", write_dataset(tmp_path, words, images=images)) == 1
+    wanted = [
+        r"error: .*d\.json: annotation 3: .* finite",
+        r"error: .*d\.json: annotation 2 of .*a\.png: its polygon has no area",
+        r"error: .*d\.json: annotation 4 of .*a\.png: it lies outside",
+        r"warning: .*d\.json: annotation 5 of .*a\.png: its polygon crosses itself",
+        r"error: .*gone\.png: No such file",
+        r"warning: .*turned\.jpg: has an EXIF orientation",
+        r"error: .*cut\.jpg: .*truncated",
+    ]
+    for pattern, line in zip(wanted, capsys.readouterr().err.splitlines(), strict=True):
+        assert re.match(pattern, line)
+    assert run_cli("data", "check", SAMPLES) == 0
 
 
-@pytest.mark.parametrize("ink", [0, 255])
-def test_text_on_transparency_does_not_vanish(tmp_path, ink):
-    Image.fromarray(np.array([[[ink] * 3 + [255], [ink] * 3 + [0]]], np.uint8)).save(
-        tmp_path / "a.png"
-    )
-    letter, ground = read_photo(tmp_path / "a.png")[0, :, 0].astype(int)
-    assert abs(letter - ground) > 100
+@pytest.mark.parametrize("flags", [[], ["--augment"]])
+def test_the_preview_shows_each_strip_beside_its_label(tmp_path, flags):
+    path = write_dataset(tmp_path, [{"segmentation": SQUARE, "text": "<script>"}])
+    assert run_cli("data", "preview", path, "--out", tmp_path / "page.html", *flags) == 0
+    page = (tmp_path / "page.html").read_text()
+    assert page.count("data:image/jpeg") == 2 and "<polyline" in page
+    assert "<code>&lt;script&gt;</code>" in page and "<script" not in page
+
+
+@pytest.mark.parametrize(
+    ("view", "count"), [("rot45", 1), ("rot-90", 1), ("mirror", 1), ("rot", 6)]
+)
+def test_a_view_moves_pixels_and_polygons_together(view, count):
+    def strips(record):
+        return np.concatenate([crop.pixels.ravel() for crop in cut_words(record, 16)]).astype(int)
+
+    records, views = load_dataset(str(SAMPLES)), load_dataset(f"{SAMPLES}@{view}")
+    assert len({record["image_id"] for record in views}) == count * len(records)
+    assert np.median(abs(strips(views[-1]) - strips(records[-1]))) < 3
+    assert views[-1]["annotations"][0]["bbox"] != records[-1]["annotations"][0]["bbox"]
+
+
+def test_benchmarks_load_by_name_from_adelaidets_layout(tmp_path, monkeypatch):
+    plugin_defaults()
+    monkeypatch.setenv("DETECTRON2_DATASETS", str(tmp_path))
+    with pytest.raises(InputError, match=r"totaltext/test\.json is missing"):
+        load_dataset("total_text_test")
+    for folder in ("totaltext/test_images", "evaluation"):
+        (tmp_path / folder).mkdir(parents=True)
+    Image.new("RGB", (40, 20)).save(tmp_path / "totaltext/test_images/0000003.jpg")
+    labels = {
+        "images": [{"id": 3, "file_name": "0000003.jpg", "width": 40, "height": 20}],
+        "annotations": [{"image_id": 3, "rec": [40, 73, 96], "polys": SQUARE[0]}],
+    }
+    (tmp_path / "totaltext/test.json").write_text(json.dumps(labels))
+    assert [word["text"] for word in load_dataset("total_text_test")[0]["annotations"]] == ["Hi"]
+
+    with zipfile.ZipFile(tmp_path / "evaluation/gt_totaltext.zip", "w") as archive:
+        archive.writestr("0000003.txt", "1,15,30,15,30,1,1,1,####Hi!\n2,9,9,9,9,2,2,2,#######\n")
+    word, dont_care = load_dataset("total_text_test")[0]["annotations"]
+    assert (word["text"], word["segmentation"], dont_care["iscrowd"]) == ("Hi!", SQUARE, 1)

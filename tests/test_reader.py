@@ -74,7 +74,7 @@ def test_only_recognition_trains_dsm_and_it_does_not_move_boundaries(config, sto
 
     offsets, refinement = (
         model.reader.sampler.offset_head[-1].weight,
-        model.detector.refiner.brm.predictor.weight,
+        model.detector.refiner.brm.step.predictor.weight,
     )
     detection = sum(loss for name, loss in losses.items() if name not in ("loss_text", "loss_pose"))
     assert gradient(losses["loss_text"], offsets) > 0

@@ -11,34 +11,16 @@ import pytest
 import shapely
 import torch
 from detectron2.structures import Instances
-from helpers import SAMPLES, rectangle, run_cli
-from PIL import Image, ImageDraw, ImageFont
+from helpers import SAMPLES, rectangle, run_cli, sign, turned, words_in
+from PIL import Image
 from torch.testing import assert_close
 
-from iats_d2 import InputError
-from iats_d2.data.synth.fonts import dejavu_folder
+from iats_d2 import InputError, Spotter
 from iats_d2.engine.lines import sort_into_lines
-from iats_d2.engine.results import photo_result
+from iats_d2.engine.overlay import draw_overlay
 from iats_d2.structures import TextBoundaries
 
-FONT = ImageFont.truetype(dejavu_folder() / "DejaVuSans-Bold.ttf", 44)
 PHOTO = SAMPLES.parent / "images/000000.jpg"
-
-
-def sign(text, size=(480, 480), centre=None):
-    image = Image.new("RGB", size, (225, 220, 200))
-    centre = centre or (size[0] / 2, size[1] / 2)
-    ImageDraw.Draw(image).text(centre, text, (20, 30, 90), FONT, "mm", spacing=14, align="center")
-    return np.array(image)
-
-
-def turned(photo, degrees):
-    matrix = cv2.getRotationMatrix2D(np.divide(photo.shape[1::-1], 2), degrees, 1)
-    return cv2.warpAffine(photo, matrix, photo.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
-
-
-def words_in(spotter, photo):
-    return photo_result("", spotter(photo))["instances"]
 
 
 @pytest.mark.parametrize("degrees", range(0, 360, 30))
@@ -216,3 +198,37 @@ def test_bad_input_gets_one_line_that_names_it(tmp_path, monkeypatch, capsys, ar
 def test_help_does_not_import_pytorch():
     code = "import sys, iats_d2.cli; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_many_photos_come_in_order_with_their_errors(spotter):
+    photos = [sign("FIRST"), b"no photo", sign("SECOND", (300, 200))]
+    first, error, second = spotter.read_many(iter(photos), return_errors=True)
+    assert (*first.pred_transcripts, *second.pred_transcripts) == ("FIRST", "SECOND")
+    assert isinstance(error, InputError)
+    with pytest.raises(InputError, match="not a photo"):
+        list(spotter.read_many(photos))
+
+
+def test_a_lexicon_keeps_the_raw_reading_and_may_find_no_match(tmp_path, capsys):
+    Image.fromarray(sign("FRESH BREAD")).save(tmp_path / "sign.png")
+    (tmp_path / "words.txt").write_text("Broad\nstale\n")
+    assert run_cli("read", tmp_path / "sign.png", "--lexicon", tmp_path / "words.txt") == 0
+    words = json.loads(capsys.readouterr().out)["instances"]
+    assert [(w["text"], w["raw_text"]) for w in words] == [(None, "FRESH"), ("Broad", "BREAD")]
+
+
+def test_allowed_characters_mend_look_alikes_but_force_no_match():
+    words = words_in(Spotter(allow="0123456789"), sign("ROOM\n4071\nOOO"))
+    assert [(w["text"], w["raw_text"]) for w in words[:2]] == [(None, "ROOM"), ("4071", "4071")]
+    assert words[2]["text"] == "000"
+    with pytest.raises(InputError, match="cannot read the allowed characters 'Ω'"):
+        Spotter(allow="aΩ")
+
+
+def test_an_overlay_draws_other_alphabets():
+    def drawn(text):
+        word = {"polygon": rectangle(50, 50, 200, 80).tolist(), "mirrored": False, "text": text}
+        return draw_overlay(sign(""), [word]).tobytes()
+
+    # A font without them would draw the same box for each.
+    assert len({drawn("Ωμ"), drawn("Жя"), drawn("\U0010fff0\U0010fff1")}) == 3

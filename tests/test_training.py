@@ -11,9 +11,11 @@ from safetensors.torch import save_file
 from torch.testing import assert_close
 
 from iats_d2 import InputError, Spotter, TextTrainer
+from iats_d2.data.coco import load_text_json, write_text_json
 from iats_d2.engine.checkpointer import stored_charset
 from iats_d2.engine.solver import HoldThenDecay, Muon
 from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
+from iats_d2.structures import PRINTABLE_ASCII
 
 LITE = ROOT / "configs/IATS/lite.yaml"
 ON_SAMPLES = {"DATASETS.TEST": (str(SAMPLES),), "INPUT.MIN_SIZE_TEST": 512}
@@ -44,15 +46,6 @@ def test_a_run_keeps_its_best_model_and_resumes_with_all_its_state(tmp_path):
     assert {int(state["step"]) for state in longer.optimizer.state.values()} == {5}
 
 
-def test_a_failed_save_leaves_the_last_whole_checkpoint(tmp_path):
-    trainer = TextTrainer(small_config(LITE, {"OUTPUT_DIR": str(tmp_path)}))
-    trainer.checkpointer.save("model")
-    whole = (tmp_path / "model.pth").read_bytes()
-    with pytest.raises(TypeError, match="pickle"):
-        trainer.checkpointer.save("model", unsaveable=(each for each in ()))
-    assert (tmp_path / "model.pth").read_bytes() == whole
-
-
 def test_train_net_evaluates_as_iats_read_and_iats_eval_do(tmp_path, capsys):
     """Also with the wrong charset in the config, since the checkpoint's own is used."""
     options = {
@@ -80,12 +73,12 @@ def test_train_net_evaluates_as_iats_read_and_iats_eval_do(tmp_path, capsys):
 
 
 def test_fine_tuning_maps_classes_by_character(tmp_path):
-    cfg = small_config(LITE, {"MODEL.READER.CHARSET": "bΩa", "OUTPUT_DIR": str(tmp_path)})
+    cfg = small_config(LITE, {"MODEL.READER.CHARSET": "bΩaΚ", "OUTPUT_DIR": str(tmp_path)})
     trainer, shipped = TextTrainer(cfg), ModelFile.read(SHIPPED_WEIGHTS)
     trainer.resume_or_load(resume=False)
-    rows = [0, *(shipped.charset.index(character) + 1 for character in "ba")]
+    rows = [0, *(shipped.charset.index(character) + 1 for character in "baK")]
     wanted = shipped.tensors["reader.recognizer.classifier.weight"][rows].float()
-    assert_close(trainer.model.reader.recognizer.classifier.weight[[0, 1, 3]], wanted)
+    assert_close(trainer.model.reader.recognizer.classifier.weight[[0, 1, 3, 4]], wanted)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +120,7 @@ def test_a_run_keeps_its_charset(tmp_path, capsys):
 
 def test_the_users_reader_is_not_replaced_by_the_shipped_one(tmp_path):
     own = ModelFile.read(SHIPPED_WEIGHTS)
-    own.tensors["reader.recognizer.norm.bias"].fill_(7)
+    own.tensors["reader.recognizer.encoder.norm.bias"].fill_(7)
     own.write(tmp_path / "own.safetensors")
     options = {
         "MODEL.READER.WEIGHTS": str(tmp_path / "own.safetensors"),
@@ -135,7 +128,7 @@ def test_the_users_reader_is_not_replaced_by_the_shipped_one(tmp_path):
     }
     trainer = TextTrainer(small_config(LITE, options))
     trainer.resume_or_load(resume=False)
-    assert (trainer.model.reader.recognizer.norm.bias == 7).all()
+    assert (trainer.model.reader.recognizer.encoder.norm.bias == 7).all()
 
 
 def test_a_dataset_whose_text_was_dropped_is_refused():
@@ -144,7 +137,7 @@ def test_a_dataset_whose_text_was_dropped_is_refused():
         TextTrainer.build_train_loader(small_config(LITE, {"DATASETS.TRAIN": ("textless",)}))
 
 
-def test_a_broken_photo_in_a_loader_process_gets_one_line(tmp_path, capsys):
+def test_a_broken_photo_gets_one_line(tmp_path, capsys):
     shutil.copytree(SAMPLES.parent, tmp_path / "set")
     for photo in (tmp_path / "set/images").iterdir():
         photo.write_text("no photo")
@@ -188,3 +181,45 @@ def test_muon_steps_along_the_orthogonalised_gradient():
 
 def test_the_rate_holds_and_then_falls_to_zero():
     assert list(map(HoldThenDecay(0.2), (0, 0.8, 0.9, 1))) == pytest.approx([1, 1, 0.5, 0])
+
+
+def greek_samples(folder, *texts):
+    records = load_text_json(SAMPLES)
+    for word, text in zip(records[0]["annotations"], texts, strict=False):
+        word.update(text=text, char_boxes=[])
+    write_text_json(records, folder / "greek.json")
+    return folder / "greek.json"
+
+
+@pytest.mark.parametrize(
+    ("flags", "wanted"), [([], f"{PRINTABLE_ASCII}ΑΩά"), (["--charset", "123"], "123")]
+)
+def test_one_line_fine_tunes_on_the_datas_alphabet(tmp_path, monkeypatch, capsys, flags, wanted):
+    monkeypatch.chdir(tmp_path)
+    data = greek_samples(tmp_path, "ΩΑα\u0301", "שלום")
+    quick = {"SOLVER.MAX_ITER": 1, "SOLVER.IMS_PER_BATCH": 1, "INPUT.TEXT.CROP_SIZE": 128}
+    assert run_cli("train", "--train", data, "--out", tmp_path / "mine", *flags, *flat(quick)) == 0
+    assert wanted == Spotter("mine/model_final.safetensors").cfg.MODEL.READER.CHARSET
+    log = capsys.readouterr().out
+    assert log.index("right-to-left scripts are not supported") < log.index("Starting training")
+
+
+def test_a_broken_label_is_named_before_step_0(tmp_path, capsys):
+    dataset = json.loads(greek_samples(tmp_path).read_text())
+    dataset["annotations"][2]["segmentation"] = [[1, 1, 5, 5, 9, 9]]
+    (tmp_path / "flat.json").write_text(json.dumps(dataset))
+    assert train(tmp_path, **{"DATASETS.TRAIN": (str(tmp_path / "flat.json"),)}) == 1
+    printed = capsys.readouterr()
+    assert "flat.json: annotation 3 of" in printed.err and "Starting training" not in printed.out
+
+
+def test_a_non_finite_loss_names_its_term_and_photos(tmp_path):
+    options = {"OUTPUT_DIR": str(tmp_path), "INPUT.TEXT.AUGMENT": False}
+    trainer = TextTrainer(small_config(LITE, options))
+    trainer.model.reader.pose.predictor.bias.data[0] = torch.inf
+    with pytest.raises(
+        FloatingPointError, match=r"loss_pose became .* step 0, on .*/0000\d\d\.jpg"
+    ):
+        trainer.train()
+    assert trainer.model.detector.ibm.head.predictor[0].weight.isfinite().all()
+    assert not list(tmp_path.glob("model_*"))

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import typer
 
-from ..errors import InputError
+from ..errors import HOW_TO_INSTALL, InputError
 from .data import data
 from .evaluate import evaluate
 from .export import export
 from .messages import report
 from .read import read
+from .serve import serve
 from .synth import synth
 from .train import train
 
@@ -26,6 +27,7 @@ app.command("eval")(evaluate)
 app.add_typer(data, name="data")
 app.command()(synth)
 app.command()(export)
+app.command()(serve)
 app.command(
     add_help_option=False,
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
@@ -37,4 +39,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         app(argv, prog_name="iats")
     except (FloatingPointError, InputError, OSError) as error:
         report(error)
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if error.name not in ("cv2", "detectron2"):
+            raise
+        report(InputError(f"{error.name} is not installed. {HOW_TO_INSTALL}"))
         sys.exit(1)

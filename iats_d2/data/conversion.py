@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,7 @@ def split_off(records: Sequence[Record], share: float, seed: int) -> tuple[list[
         raise InputError("a validation split needs at least two photos")
     count = min(max(round(share * len(records)), 1), len(records) - 1)
     held = np.random.default_rng(seed).permutation(len(records)) < count
-    return tuple([records[i] for i in np.flatnonzero(mask)] for mask in (~held, held))
+    return tuple(list(compress(records, mask)) for mask in (~held, held))
 
 
 def write_dataset(records: Sequence[Record], path: Path) -> None:

@@ -23,7 +23,7 @@ _MIN_SCALE_STEP, _MAX_SCALE_STEP = 1.4, 5.0
 
 
 def to_tensor(image: np.ndarray) -> torch.Tensor:
-    return torch.from_numpy(np.ascontiguousarray(image)).permute(2, 0, 1)
+    return torch.from_numpy(np.require(image, requirements=["C", "W"])).permute(2, 0, 1)
 
 
 def record_photo(record: Record) -> np.ndarray:

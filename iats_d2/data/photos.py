@@ -61,6 +61,12 @@ def probe_photo(path: StrPath) -> Probe:
     return Probe((width, height) if sideways else (height, width), 1 < orientation <= 8)
 
 
+def check_header(content: bytes, max_pixels: int) -> None:
+    """Refuses, without decoding it, a file that is no photo or too large a one."""
+    with _opened(content, max_pixels):
+        pass
+
+
 def check_labelled_size(record: Mapping[str, Any], size: Sequence[int]) -> None:
     height, width = record.get("height", size[0]), record.get("width", size[1])
     if (height, width) != tuple(size):
@@ -95,7 +101,7 @@ def _from_array(array: np.ndarray) -> np.ndarray:
             f"not {array.dtype} of shape {array.shape}"
         )
     if array.shape[2:] == (3,):
-        return np.require(array, requirements="CW")
+        return np.ascontiguousarray(array)
     return _to_rgb(Image.fromarray(array))
 
 

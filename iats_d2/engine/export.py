@@ -7,7 +7,7 @@ import io
 import json
 import warnings
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import onnx
 import torch
@@ -91,7 +91,7 @@ def _networks(model: IATS, cfg: CfgNode) -> Iterator[Network]:
     strips = {0: "words", 3: "strip_width"}
     sequences = torch.rand(2, 8, reader.HIDDEN_SIZE), _STEPS
     rows = reader.HEIGHT
-    signatures = {
+    signatures: dict[str, tuple[Any, ...]] = {
         "detector.ibm.head": ({"features": (torch.rand(2, channels, 16, 24), maps)}, "logits"),
         "detector.refiner.rem": (
             {

@@ -10,7 +10,7 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import Backbone
-from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
 from ..errors import InputError
@@ -63,7 +63,7 @@ class OnnxBackbone(Backbone):
         return {"detection": self._shape}
 
 
-def load_exported(content: bytes, path: StrPath) -> tuple[IATS, CfgNode]:
+def model_of(content: bytes, path: StrPath) -> tuple[IATS, CfgNode]:
     """The model in what ``export`` gave. ``path`` names it in errors."""
     try:
         whole = onnx.load_from_string(content)

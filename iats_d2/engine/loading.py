@@ -3,18 +3,17 @@
 import hashlib
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import torch
 from detectron2.config import CfgNode
 from detectron2.modeling import build_model
-from torch import nn
 
 from .. import __version__
 from ..errors import InputError
 from ..files import StrPath, replacing
 from ..model_file import SHIPPED_WEIGHTS, ModelFile
 from .configs import config_of
-from .exported import load_exported
 
 EXPORTED_SUFFIX = ".onnx"
 
@@ -23,10 +22,16 @@ def is_exported(path: StrPath) -> bool:
     return Path(path).suffix.lower() == EXPORTED_SUFFIX
 
 
-def load_model(path: StrPath | None, device: torch.device) -> tuple[nn.Module, CfgNode]:
+def _load_exported(content: bytes, path: StrPath) -> tuple[Any, CfgNode]:
+    from .exported import model_of  # A GPU host need not have ONNX Runtime.
+
+    return model_of(content, path)
+
+
+def load_model(path: StrPath | None, device: torch.device) -> tuple[Any, CfgNode]:
     """Without a path, the shipped model in whichever form is fastest on ``device``."""
     if path is None and device.type == "cpu":
-        return load_exported(_exported_shipped_model(), SHIPPED_WEIGHTS)
+        return _load_exported(_exported_shipped_model(), SHIPPED_WEIGHTS)
     path = SHIPPED_WEIGHTS if path is None else path
     try:
         if is_exported(path):
@@ -34,7 +39,7 @@ def load_model(path: StrPath | None, device: torch.device) -> tuple[nn.Module, C
                 raise InputError(f"{path}: no such weights file")
             if device.type != "cpu":
                 raise InputError(f"{path}: exported models run on the CPU, not on {device}")
-            return load_exported(Path(path).read_bytes(), path)
+            return _load_exported(Path(path).read_bytes(), path)
         model_file = ModelFile.read(path)
         cfg = config_of(model_file.config, model_file.charset)
         cfg.MODEL.DEVICE = str(device)

@@ -34,7 +34,7 @@ def write_report(
         ),
     }
     shown = [each for errors in kinds.values() for each in errors[:_SHOWN]]
-    cards = {}
+    cards: dict[int, dict[str, Any]] = {}
     # By photo, so that each is decoded once.
     for _, errors in groupby(sorted(shown, key=_photo_key), _photo_key):
         first, *others = errors

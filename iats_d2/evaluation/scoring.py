@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -90,7 +91,7 @@ class Comparison:
             predictions = [
                 p if p.text is None else p._replace(text=match(p.text)) for p in predictions
             ]
-        accepted = [self._protocol(each["text"]) if each["text"] else set() for each in truths]
+        accepted = [self._protocol(each["text"]) for each in truths]
         cared &= np.array(list(map(bool, accepted)), bool)
         offered = np.array([each.text is not None for each in predictions], bool)
         matches, counted = overlaps.match(cared, offered)
@@ -122,7 +123,7 @@ def score_crops(photos: Sequence[ScoredPhoto]) -> dict[str, dict[str, float]]:
 
 def _by_pose(words: Sequence[Outcome]) -> dict[str, dict[str, float]]:
     poses = poses_of([each.truth for each in words if each.truth])
-    groups = {pose: [words[i] for i in np.flatnonzero(poses == pose)] for pose in POSES}
+    groups = {pose: list(compress(words, poses == pose)) for pose in POSES}
     return {
         pose: {
             "words": len(group),

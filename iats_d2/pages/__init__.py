@@ -11,14 +11,19 @@ from PIL import Image
 
 from ..files import StrPath, replacing
 
+_TEMPLATES = Environment(
+    loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
+)
+
+
+def render(template: str, **context: Any) -> str:
+    return _TEMPLATES.get_template(template).render(context)
+
 
 def write(template: str, path: StrPath, **context: Any) -> None:
-    templates = Environment(
-        loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
-    )
+    page = render(template, **context)
     with replacing(path) as partial:
-        stream = templates.get_template(template).stream(context)
-        stream.dump(str(partial), "utf-8", "backslashreplace")
+        partial.write_text(page, "utf-8", "backslashreplace")
 
 
 def data_url(picture: np.ndarray) -> str:

@@ -1,0 +1,59 @@
+"""The package, installed outside the checkout into an environment that has Detectron2."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import httpx
+import pytest
+from helpers import ROOT, SAMPLES, serving
+
+pytestmark = pytest.mark.package
+
+BUILD_SDIST = "import sys; from setuptools import build_meta; build_meta.build_sdist(sys.argv[1])"
+USE_OPERATORS = """
+import sys, torch, iats_d2.ops
+assert iats_d2.__file__.startswith(sys.prefix), iats_d2.__file__
+boxes = torch.tensor([[5.0, 5, 4, 2, 30]])
+assert iats_d2.ops.rotated_iou(boxes, boxes).item() > 0.99
+"""
+
+
+def run(*command, cwd):
+    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@pytest.mark.parametrize("route", ["wheel", "sdist", "git"])
+def test_an_installed_package_reads_trains_and_serves(tmp_path, route):
+    venv.create(tmp_path / "env")
+    python, iats = tmp_path / "env/bin/python", tmp_path / "env/bin/iats"
+    # As a plain path, this environment lends its libraries but not its editable iats_d2.
+    (site,) = tmp_path.glob("env/lib/python*/site-packages")
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    pip, offline = (python, "-m", "pip", "--quiet"), ("--no-build-isolation", "--no-deps")
+
+    run("git", "clone", "--quiet", ROOT, "source", cwd=tmp_path)
+    package = f"git+{(tmp_path / 'source').as_uri()}"
+    if route != "git":
+        run(sys.executable, "-c", BUILD_SDIST, tmp_path, cwd=tmp_path / "source")
+        (package,) = tmp_path.glob("*.tar.gz")
+    if route == "wheel":
+        run(*pip, "wheel", *offline, package, cwd=tmp_path)
+        (package,) = tmp_path.glob("*.whl")
+    run(*pip, "install", "--ignore-installed", *offline, package, cwd=tmp_path)
+    shutil.rmtree(tmp_path / "source")
+
+    shutil.copytree(SAMPLES.parent, tmp_path, dirs_exist_ok=True)
+    run(python, "-c", USE_OPERATORS, cwd=tmp_path)
+    quick = "SOLVER.MAX_ITER", "1", "SOLVER.IMS_PER_BATCH", "1"
+    run(iats, "train", "--train", "labels.json", "--out", "mine", *quick, cwd=tmp_path)
+    assert '"text"' in run(
+        iats, "read", "images", "--weights", "mine/model_final.safetensors", cwd=tmp_path
+    )
+    run(iats, "data", "preview", "labels.json", cwd=tmp_path)
+    with serving(iats, cwd=tmp_path) as address:
+        assert "DETECT" in httpx.get(address, timeout=60).text
+        photo = (tmp_path / "images/000000.jpg").read_bytes()
+        assert httpx.post(f"{address}read", content=photo, timeout=60).json()["instances"]

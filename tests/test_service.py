@@ -1,0 +1,106 @@
+import asyncio
+import io
+import json
+import threading
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+from helpers import SAMPLES, png_header, run_cli
+from PIL import Image
+
+from iats_d2.app import create_app
+from iats_d2.app.schema import Result
+from iats_d2.app.server import MAX_QUEUE
+from iats_d2.app.uploads import MAX_BYTES
+
+PHOTO = SAMPLES.parent / "images/000000.jpg"
+LOCAL = "http://127.0.0.1:8000"
+
+
+@pytest.fixture
+def client(spotter):
+    with TestClient(create_app(spotter), LOCAL) as client:
+        yield client
+
+
+def test_read_answers_as_iats_read_does(client, capsys):
+    assert run_cli("read", PHOTO) == 0
+    wanted = json.loads(capsys.readouterr().out)
+    assert client.post("/read", content=PHOTO.read_bytes()).json() == wanted | {"file_name": ""}
+    answer = client.post("/read", files={"file": ("a.jpg", PHOTO.read_bytes())}).json()
+    assert answer == wanted | {"file_name": "a.jpg"}
+    assert Result(**answer).model_dump(mode="json") == answer
+
+
+def test_a_large_upload_never_touches_the_disk(client, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "/no/such/folder")
+    Image.new("RGB", (1200, 900)).save(file := io.BytesIO(), "BMP")
+    assert client.post("/read", files={"file": ("a.bmp", file.getvalue())}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "message"),
+    [
+        ({"content": b""}, 415, "not a photo"),
+        ({"content": b"<html>"}, 415, "not a photo"),
+        ({"content": PHOTO.read_bytes()[:3000]}, 415, "truncated"),
+        ({"content": png_header(12_000, 11_000)}, 413, "125 megapixels"),
+        ({"headers": {"content-length": str(MAX_BYTES + 1)}}, 413, "64 MB"),
+        ({"content": (bytes(MAX_BYTES // 2) for _ in range(3))}, 413, "64 MB"),
+        ({"files": {"note": (None, "hello")}}, 400, "holds no file"),
+        ({"content": b"x", "headers": {"content-type": "multipart/form-data"}}, 400, "boundary"),
+        ({"headers": {"origin": "http://elsewhere.example"}}, 403, "own pages"),
+        ({"headers": {"host": "elsewhere.example"}}, 403, "own pages"),
+    ],
+)
+def test_bad_requests_are_refused_clearly(client, request_, status, message):
+    response = client.post("/read", **request_)
+    assert response.status_code == status and message in response.json()["detail"]
+
+
+def test_a_token_guards_all_but_the_health_check(spotter):
+    with TestClient(create_app(spotter, "secret"), "http://phone.example") as client:
+        assert client.get("/health").json() == {"status": "ok"}
+        for path in ("/", "/docs", "/openapi.json", "/manifest.webmanifest"):
+            statuses = [
+                client.get(f"{path}{q}").status_code for q in ("", "?token=é", "?token=secret")
+            ]
+            assert statuses == [401, 401, 200]
+        assert client.post("/read", content=PHOTO.read_bytes()).status_code == 401
+        bearer = {"authorization": "Bearer secret"}
+        assert client.post("/read", content=PHOTO.read_bytes(), headers=bearer).status_code == 200
+        assert (
+            client.get("/manifest.webmanifest", headers=bearer).json()["start_url"]
+            == "./?token=secret"
+        )
+
+
+def test_the_docs_describe_the_service_and_load_nothing_from_elsewhere(client):
+    assert set(client.get("/openapi.json").json()["paths"]) == {"/read", "/health"}
+    assert "POST /read" in client.get("/docs").text
+    for path in ("/", "/docs"):
+        assert "//" not in client.get(path).text
+
+
+def test_a_full_queue_answers_503_and_blocks_nothing_else(spotter):
+    release = threading.Event()
+
+    def slow(photo):
+        release.wait(60)
+        return spotter(photo[:8, :8])
+
+    async def flood():
+        transport = httpx.ASGITransport(create_app(slow))
+        async with httpx.AsyncClient(transport=transport, base_url=LOCAL) as client:
+            posts = [client.post("/read", content=PHOTO.read_bytes()) for _ in range(MAX_QUEUE + 1)]
+            (first,), waiting = await asyncio.wait(
+                map(asyncio.create_task, posts), return_when=asyncio.FIRST_COMPLETED
+            )
+            health = await client.get("/health")
+            release.set()
+            return first.result(), health, await asyncio.gather(*waiting)
+
+    refused, health, served = asyncio.run(flood())
+    assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+    assert {response.status_code for response in (health, *served)} == {200}
