@@ -1,0 +1,62 @@
+"""Loads `iats serve` with 8 clients and 400 requests, a tenth of them bad. Needs Linux."""
+
+import json
+import re
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+from common import IATS, iats
+
+from iats_d2.app.uploads import MAX_BYTES
+
+PHOTOS = sorted(Path("datasets/total_text/val").iterdir())[:20]
+
+
+def main(server: "subprocess.Popen[str]") -> None:
+    assert server.stdout is not None
+    url = server.stdout.readline().split()[1] + "read"
+    wanted = [json.loads(line)["instances"] for line in iats("read", *PHOTOS).splitlines()]
+    good = [path.read_bytes() for path in PHOTOS]
+    bad = [(b"", 415), (b"no photo", 415), (good[0][:5000], 415), (bytes(MAX_BYTES + 1), 413)]
+
+    def request(number: int) -> str:
+        if number % 10 == 9:
+            content, status = bad[number // 10 % len(bad)]
+            response = client.post(url, content=content)
+            return (
+                "refused"
+                if response.status_code == status and response.json()["detail"]
+                else "WRONG"
+            )
+        response = client.post(url, content=good[number % len(good)])
+        if response.status_code == 503:
+            return "told to retry"
+        return (
+            "answered"
+            if response.json().get("instances") == wanted[number % len(good)]
+            else "WRONG"
+        )
+
+    with httpx.Client(timeout=120) as client, ThreadPoolExecutor(8) as clients:
+        for first in range(0, 400, 100):
+            start = time.perf_counter()
+            outcomes = Counter(clients.map(request, range(first, first + 100)))
+            rate = 100 / (time.perf_counter() - start)
+            memory = re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[
+                0
+            ]
+            print(f"{dict(outcomes)}, {rate:.1f} a second, {int(memory) // 1024} MB", flush=True)
+
+
+if __name__ == "__main__":
+    with subprocess.Popen(
+        [IATS, "serve", "--port=0"], stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            main(process)
+        finally:
+            process.terminate()
