@@ -10,8 +10,8 @@ from iats_d2.engine.configs import load_config
 
 def paper_model(page: np.ndarray, device: str) -> tuple[Any, dict[str, Any]]:
     """
-    The ResNet-50-DCN model and its input for a 960x640 ``page``, for timing. Its weights are random,
-    so IBM's output is replaced by the priors of the words that the shipped model finds.
+    The ResNet-50-DCN model and its input for a 960x640 ``page``, for timing. Its weights are
+    random, so IBM's output is replaced by the priors of the words that the shipped model finds.
     """
     options = ["MODEL.TIMM.PRETRAINED", False, "MODEL.DEVICE", device]
     cfg = load_config("configs/IATS/R_50_DCN_total_text.yaml", options)

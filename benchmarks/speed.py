@@ -77,9 +77,8 @@ def start_up(_: Path) -> None:
         "import os, detectron2.modeling, detectron2.data; os._exit(0)",
     ]
     print(f"iats --help: {median(seconds(iats, '--help') for _ in range(5)):.2f} s")
-    print(
-        f"Importing Detectron2: {median(seconds(subprocess.run, importing) for _ in range(5)):.2f} s"
-    )
+    floor = median(seconds(subprocess.run, importing) for _ in range(5))
+    print(f"Importing Detectron2: {floor:.2f} s")
     print(f"The first photo: {median(first_result() for _ in range(5)):.2f} s")
 
 

@@ -69,6 +69,8 @@ def _add_detector(model: CN) -> None:
     model.IATS.DETECT = True
     # Off leaves only the detector.
     model.IATS.READ = True
+    # With CTC, part what is read with spaces into words. Training on whole lines turns it off.
+    model.IATS.SPLIT_AT_SPACES = False
     # Eq. 19's weights of REM and BRM.
     model.IATS.LOSS_WEIGHTS = (1.0, 0.01)
     # Eq. 19 in pre-training: multiply REM's and BRM's weights by e^(1 - iteration / MAX_ITER).

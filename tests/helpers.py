@@ -70,7 +70,7 @@ def run_cli(*arguments):
     from iats_d2.cli import main  # A GPU host need not have the command's libraries.
 
     with pytest.raises(SystemExit) as stopped:
-        main([str(argument) if argument != "" else "''" for argument in arguments])
+        main(list(map(str, arguments)))
     return stopped.value.code
 
 

@@ -132,3 +132,11 @@ def test_word_crops_keep_the_order_and_the_label():
     np.testing.assert_allclose(quarters_of(sample), QUARTERS, atol=12)
     assert sample["instances"].gt_transcripts.tolist() == ["ab"]
     assert sample["strip_width"] == 96
+
+
+def test_close_neighbours_are_cut_out_as_a_pair_too():
+    boxes = {"ONE": (10, 10, 60, 30), "TWO": (68, 11, 120, 31), "FAR": (170, 10, 220, 30)}
+    words = [make_annotation(rectangle(*box), text) for text, box in boxes.items()]
+    crops = cut_words({"pixels": np.zeros((50, 240, 3), np.uint8), "annotations": words}, 16, 1)
+    assert [crop.text for crop in crops] == [*boxes, "ONE TWO"]
+    assert crops[3].pixels.shape[1] > 1.8 * crops[0].pixels.shape[1]

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 from detectron2.structures import Instances
@@ -11,6 +12,7 @@ from iats_d2.data.catalog import load_dataset
 from iats_d2.modeling import Reader
 from iats_d2.modeling.reading.characters import CharacterDetector, boxes_on_strips
 from iats_d2.modeling.reading.orientation import retry_upside_down, weigh_views
+from iats_d2.modeling.reading.spaces import split_at_spaces
 from iats_d2.modeling.reading.symmetry import same_looking_views
 from iats_d2.structures import PixelPyramid, TextBoundaries, Transcripts
 from iats_d2.structures.strips import spline_grid
@@ -192,3 +194,20 @@ def test_a_stored_reader_keeps_the_rows_of_shared_characters():
     )
     with pytest.raises(InputError, match="iats://lite: holds no reader like"):
         Reader(small_config("VTI/lite.yaml", options | TINY), {})
+
+
+def test_words_are_split_where_their_spaces_were_read():
+    boxes = torch.tensor([[0, 0, 100, 10], [0, 20, 40, 30]])
+    words = Instances(
+        (0, 0),
+        pred_boundaries=TextBoundaries.from_boxes(boxes, 16),
+        pred_transcripts=Transcripts.from_texts(["a bcd e", "one"]),
+        pred_alternatives=Transcripts.from_texts(["x", "auo"]),
+        text_scores=torch.tensor([0.5**7, 0.9]),
+    )
+    pieces = split_at_spaces(words, torch.tensor([0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9]).expand(2, -1))
+    assert pieces.pred_transcripts.tolist() == ["a", "bcd", "e", "one"]
+    assert pieces.pred_alternatives.tolist() == ["", "", "", "auo"]
+    assert pieces.text_scores.tolist() == pytest.approx([0.5, 0.125, 0.5, 0.9])
+    wanted = [[0, 0, 19, 10], [21, 0, 79, 10], [81, 0, 100, 10], [0, 20, 40, 30]]
+    np.testing.assert_allclose(pieces.pred_boundaries.boxes().tensor, wanted, atol=1e-3)

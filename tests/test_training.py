@@ -13,6 +13,7 @@ from torch.testing import assert_close
 from iats_d2 import InputError, Spotter, TextTrainer
 from iats_d2.data.coco import load_text_json, write_text_json
 from iats_d2.engine.checkpointer import stored_charset
+from iats_d2.engine.preflight import fitted_to_labels
 from iats_d2.engine.solver import HoldThenDecay, Muon
 from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
 from iats_d2.structures import PRINTABLE_ASCII
@@ -98,7 +99,7 @@ def test_fine_tuning_maps_classes_by_character(tmp_path):
         ([], {"DATASETS.TRAIN": ()}, "DATASETS.TRAIN is empty"),
         ([], {"DATASETS.TRAIN": ("missing.json",)}, "missing.json: No such file"),
         ([], {"DATASETS.TEST": ("missing.json",)}, "missing.json: No such file"),
-        (["--eval-only"], ON_SAMPLES | {"MODEL.WEIGHTS": ""}, "MODEL.WEIGHTS '' leaves"),
+        (["--eval-only"], ON_SAMPLES | {"MODEL.WEIGHTS": "''"}, "MODEL.WEIGHTS '' leaves"),
         (["--eval-only"], ON_SAMPLES | {"MODEL.BRM.CHANNELS": 32}, "such as detector.refiner.brm"),
     ],
 )
@@ -223,3 +224,10 @@ def test_a_non_finite_loss_names_its_term_and_photos(tmp_path):
         trainer.train()
     assert trainer.model.detector.ibm.head.predictor[0].weight.isfinite().all()
     assert not list(tmp_path.glob("model_*"))
+
+
+def test_a_model_that_trains_on_lines_keeps_them_whole(tmp_path):
+    lines = greek_samples(tmp_path, *["two words"] * 5)
+    for data, splits in ((SAMPLES, True), (lines, False)):
+        cfg = fitted_to_labels(small_config(LITE, {"DATASETS.TRAIN": (str(data),)}))
+        assert cfg.MODEL.IATS.SPLIT_AT_SPACES is splits

@@ -7,10 +7,11 @@ MODEL:
   FUSION:
     CHANNELS: (32, 64, 96, 128)
   TEXT:
-    MAX_TRAIN_WORDS: 64
+    MAX_TRAIN_WORDS: 48
     SCORE_THRESH_TEST: 0.6
   IATS:
     LOSS_WEIGHTS: (0.3, 0.1)
+    SPLIT_AT_SPACES: True
   IBM:
     LOSS_WEIGHTS: (1.0, 8.0, 0.5)
   REM:
@@ -35,20 +36,24 @@ INPUT:
   MIN_SIZE_TEST: 768
   MAX_SIZE_TEST: 1024
   TEXT:
-    CROP_SIZE: 320
+    CROP_SIZE: 256
     HEIGHT_RANGE: (10, 80)
     COARSE_SCALE: 0.33
     MIN_FINE_SCALE: 0.6
 DATALOADER:
   NUM_WORKERS: 0
 SOLVER:
-  IMS_PER_BATCH: 16
-  BASE_LR: 0.0002
+  OPTIMIZER: Muon
+  IMS_PER_BATCH: 8
+  BASE_LR: 0.0006
+  # The first two layers' backward would take a quarter of a step on a CPU.
+  LR_FACTORS: (("bottom_up", 0.5), ("conv_stem", 0), ("body.bn1", 0), ("body.blocks.0.0", 0))
   WEIGHT_DECAY: 0.05
   LR_SCHEDULER_NAME: WarmupHoldDecayLR
-  WARMUP_ITERS: 100
-  MAX_ITER: 1000
-  CHECKPOINT_PERIOD: 250
+  WARMUP_ITERS: 50
+  DECAY_SHARE: 0.7
+  MAX_ITER: 800
+  CHECKPOINT_PERIOD: 100
 TEST:
-  EVAL_PERIOD: 250
+  EVAL_PERIOD: 200
 OUTPUT_DIR: output/lite

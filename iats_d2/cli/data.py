@@ -111,7 +111,7 @@ def preview(
     print(f"Wrote {out}")
 
 
-def _recover_order(records: list[dict[str, Any]], weights: Path | None, device: str | None) -> None:
+def _recover_order(records: list[dict[str, Any]], weights: str | None, device: str | None) -> None:
     from ..data.order import recover_order
     from ..data.photos import read_photo
     from ..engine.spotter import Spotter

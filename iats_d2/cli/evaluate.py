@@ -72,7 +72,7 @@ def evaluate(
 
 
 def _read(
-    records: list[dict[str, Any]], cropped: bool, weights: Path | None, device: str | None
+    records: list[dict[str, Any]], cropped: bool, weights: str | None, device: str | None
 ) -> "list[ScoredPhoto]":
     from ..data.mapper import record_photo
     from ..engine.spotter import Spotter

@@ -1,9 +1,8 @@
 """Options that several commands take."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-Weights = Annotated[Path | None, Option(help="A model file, in place of the shipped one.")]
+Weights = Annotated[str | None, Option(help="A model file, in place of the shipped one.")]
 Device = Annotated[str | None, Option(help="Such as cpu or cuda. The GPU if there is one.")]

@@ -24,6 +24,7 @@ Source = Callable[[], Iterator[Any]]
 _SCENE_SIZE_IN_CROPS = 1.5
 _POOLED_SCENES = 200
 _POOLED_WORDS = 20_000
+_PAIR_SHARE = 0.6
 
 
 class MixedBatches(IterableDataset):
@@ -74,11 +75,14 @@ def build_text_train_loader(cfg: CfgNode) -> DataLoader:
         generate = partial(_scenes, size=size, category=cfg.MODEL.TEXT.CLASSES[0])
     else:
         mapper = WordCropMapper(points, reader.HEIGHT, reader.WIDTHS, cfg.INPUT.TEXT.AUGMENT)
-        datasets = [[c for r in records for c in cut_words(r, points)] for records in datasets]
+        cut = partial(
+            cut_words, num_points=points, pair_share=_PAIR_SHARE * (" " in reader.CHARSET)
+        )
+        datasets = [[crop for record in records for crop in cut(record)] for records in datasets]
         if not all(datasets):
             raise InputError(f"{cfg.DATASETS.TRAIN[datasets.index([])]}: has no words to read")
         epochs = _epochs
-        generate = partial(_words, num_points=points)
+        generate = partial(_words, cut=cut)
     sources: list[Source] = [partial(epochs, samples) for samples in datasets]
     shares = _dataset_shares(cfg, datasets)
     if cfg.SYNTH.SHARE > 0:
@@ -127,8 +131,10 @@ def _scenes(generator: Generator, reuse: int, size: int, category: int) -> Itera
         yield scene | {"annotations": words}
 
 
-def _words(generator: Generator, reuse: int, num_points: int) -> Iterator[WordCrop]:
-    return _pooled(lambda rng: cut_words(generator.sign(rng), num_points), reuse, _POOLED_WORDS)
+def _words(
+    generator: Generator, reuse: int, cut: Callable[[Record], list[WordCrop]]
+) -> Iterator[WordCrop]:
+    return _pooled(lambda rng: cut(generator.sign(rng)), reuse, _POOLED_WORDS)
 
 
 def _pooled(

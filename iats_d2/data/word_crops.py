@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from detectron2.structures import Instances
 
-from ..structures import PixelPyramid, TextBoundaries, Transcripts
+from ..structures import STACKED, PixelPyramid, TextBoundaries, Transcripts, polylines
+from ..structures.neighbours import Reach, possible_links
 from ..structures.strips import spline_grid, strip_boundary, strip_widths
 from .augmentations import RandomDistortion
 from .coco import Record, words_of
@@ -22,6 +23,8 @@ _MARGIN = 10
 _WIDTH_STEP = 8
 # Text that is narrower than this, in heights a character, is labelled across its reading order.
 _MIN_ADVANCE = 0.12
+# Neighbours this close are what a detector takes for one word.
+_PAIR_REACH = Reach(gap=0.9, overlap=0.15, drift=0.3, height_ratio=1.4)
 
 
 class WordCrop(NamedTuple):
@@ -32,10 +35,15 @@ class WordCrop(NamedTuple):
     file_name: str | None
 
 
-def cut_words(record: Record, num_points: int) -> list[WordCrop]:
-    """Each labelled word of a record, straightened."""
+def cut_words(record: Record, num_points: int, pair_share: float = 0) -> list[WordCrop]:
+    """
+    Each labelled word of a record, straightened, and that share of its pairs of close neighbours,
+    which teach the space between them.
+    """
     photo = record_photo(record)
     words = word_instances(words_of(record), photo.shape[:2], num_points)
+    if pair_share and len(words) > 1:
+        words = _with_pairs(words[words.gt_transcripts.lengths() > 0], pair_share)
     aspects, lengths = words.gt_boundaries.aspects(), words.gt_transcripts.lengths()
     usable = (
         (lengths > 0) & (aspects > _MIN_ADVANCE * lengths) & (words.gt_boundaries.heights() > 1)
@@ -52,6 +60,21 @@ def cut_words(record: Record, num_points: int) -> list[WordCrop]:
         (text,) = word.gt_transcripts
         crops.append(WordCrop(pixels, text, int(word.gt_layouts), record.get("file_name")))
     return crops
+
+
+def _with_pairs(words: Instances, share: float) -> Instances:
+    links = possible_links(words.gt_boundaries, words.gt_layouts == STACKED, _PAIR_REACH)
+    links = links[torch.rand(len(links)) < share]
+    if len(links) == 0:
+        return words
+    first, second = (words[index] for index in links.T)
+    sides = zip(first.gt_boundaries.sides(), second.gt_boundaries.sides(), strict=True)
+    count = words.gt_boundaries.num_points // 2
+    top, bottom = (polylines.resample(torch.cat(side, dim=1), count) for side in sides)
+    texts = zip(first.gt_transcripts, second.gt_transcripts, strict=True)
+    first.gt_boundaries = TextBoundaries.from_sides(top, bottom)
+    first.gt_transcripts = Transcripts.from_texts(list(map(" ".join, texts)))
+    return Instances.cat([words, first])
 
 
 class WordCropMapper:

@@ -1,17 +1,14 @@
 """Joins a photo's words into lines, in the order in which a person would read them."""
 
 import numpy as np
-import shapely
 import torch
 from detectron2.structures import Instances
 from torch.nn import functional as F
 
 from ..structures import STACKED, TextBoundaries
+from ..structures.neighbours import Reach, possible_links
 
-# In text heights: how far the next word may start ahead of a word's end, behind it, and beside it.
-_MAX_GAP, _MAX_OVERLAP, _MAX_DRIFT = 2.0, 0.7, 0.6
-_MAX_HEIGHT_RATIO = 2.0
-_MIN_TURN_COSINE = 0.6
+_REACH = Reach(gap=2.0, overlap=0.7, drift=0.6, height_ratio=2.0)
 
 
 def sort_into_lines(words: Instances) -> Instances:
@@ -30,7 +27,7 @@ def _chain(boundaries: TextBoundaries, stacked: torch.Tensor) -> list[list[int]]
     """Link each word to the one that goes on from its end, the closest pairs first."""
     following: dict[int, int] = {}
     preceded: set[int] = set()
-    for word, after in _possible_links(boundaries, stacked):
+    for word, after in possible_links(boundaries, stacked, _REACH).tolist():
         if word not in following and after not in preceded:
             following[word] = after
             preceded.add(after)
@@ -45,32 +42,6 @@ def _chain(boundaries: TextBoundaries, stacked: torch.Tensor) -> list[list[int]]
         if line:
             lines.append(line)
     return lines
-
-
-def _possible_links(boundaries: TextBoundaries, stacked: torch.Tensor) -> list[list[int]]:
-    centres, heights = boundaries.centre_lines(), boundaries.heights()
-    starts, ends = centres[:, 0], centres[:, -1]
-    near = shapely.STRtree(shapely.points(starts.numpy())).query(
-        shapely.points(ends.numpy()), "dwithin", _MAX_GAP * heights.numpy()
-    )
-    word, after = pairs = torch.from_numpy(near)
-    leaving = F.normalize(ends - centres[:, (centres.shape[1] - 1) // 2], dim=1)[word]
-    entering = F.normalize(centres[:, centres.shape[1] // 2] - starts, dim=1)[after]
-    heading = F.normalize(leaving + entering, dim=1)
-    step = (starts[after] - ends[word]) / heights[word].maximum(heights[after])[:, None]
-    gap = (step * heading).sum(1)
-    drift = (step - gap[:, None] * heading).norm(dim=1)
-    mirrored = boundaries.mirrored()
-    possible = (
-        (word != after)
-        & (gap > -_MAX_OVERLAP)
-        & (drift < _MAX_DRIFT)
-        & ((leaving * entering).sum(1) > _MIN_TURN_COSINE)
-        & ((heights[word] / heights[after]).log().abs() < np.log(_MAX_HEIGHT_RATIO))
-        & (mirrored[word] == mirrored[after])
-        & (stacked[word] == stacked[after])
-    )
-    return pairs.T[possible][step[possible].norm(dim=1).argsort()].tolist()
 
 
 def _in_page_order(

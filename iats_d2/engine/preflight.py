@@ -14,6 +14,8 @@ from .configs import resolved
 
 _logger = logging.getLogger("detectron2")
 _MAX_LOGGED = 20
+# Where more of the labels hold a space, they are lines and not words.
+_LINE_SHARE = 0.05
 
 
 def check_datasets(cfg: CfgNode) -> None:
@@ -31,15 +33,19 @@ def check_datasets(cfg: CfgNode) -> None:
         raise InputError(errors[0] + more)
 
 
-def with_training_charset(cfg: CfgNode) -> CfgNode:
-    """``resolved(cfg)``, whose charset the data extends unless the user has set one."""
+def fitted_to_labels(cfg: CfgNode) -> CfgNode:
+    """``resolved(cfg)``, with the alphabet and the unit of text that its training labels use."""
     wanted = cfg.MODEL.READER.CHARSET
     cfg = resolved(cfg)
-    reader = cfg.MODEL.READER
     if not cfg.MODEL.IATS.READ:
         return cfg
     records = (record for name in cfg.DATASETS.TRAIN for record in load_labels(name))
-    used = {c for record in records for word in words_of(record) for c in word["text"]}
+    texts = [word["text"] for record in records for word in words_of(record) if word["text"]]
+    if cfg.MODEL.IATS.SPLIT_AT_SPACES and sum(" " in t for t in texts) > _LINE_SHARE * len(texts):
+        cfg.MODEL.IATS["SPLIT_AT_SPACES"] = False
+        _logger.info("The labels hold lines of several words, which the model will keep whole.")
+
+    reader, used = cfg.MODEL.READER, set("".join(texts))
     new = "".join(sorted(filter(_can_be_learnt, used.difference(reader.CHARSET))))
     if new and (not wanted or (wanted == PRINTABLE_ASCII and reader.EXTEND_CHARSET)):
         reader["CHARSET"] += new

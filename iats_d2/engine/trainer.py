@@ -33,7 +33,7 @@ from ..evaluation.evaluator import TextEvaluator
 from . import solver
 from .checkpointer import TextCheckpointer, stored_charset
 from .configs import resolved
-from .preflight import check_datasets, with_training_charset
+from .preflight import check_datasets, fitted_to_labels
 
 _CHECKPOINTS_KEPT = 3
 _WRITE_PERIOD = 20
@@ -53,7 +53,7 @@ class TextTrainer(DefaultTrainer):
         if not logging.getLogger("detectron2").isEnabledFor(logging.INFO):
             setup_logger()
         check_datasets(cfg)
-        self.cfg = cfg = with_training_charset(self.auto_scale_workers(cfg, comm.get_world_size()))
+        self.cfg = cfg = fitted_to_labels(self.auto_scale_workers(cfg, comm.get_world_size()))
         # Built now, so that a bad test set stops the run before it has cost anything.
         self._evaluators = [self.build_evaluator(cfg, name) for name in cfg.DATASETS.TEST]
         on_cpu = torch.device(cfg.MODEL.DEVICE).type == "cpu"

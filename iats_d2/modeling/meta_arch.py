@@ -27,6 +27,7 @@ class IATS(nn.Module):
         detector, reader: either may be None, which trains or runs the other alone.
         loss_weights: Eq. 19's weights of REM and BRM.
         pretrain_iterations: if not 0, the run over which they fall from e times as much.
+        split_at_spaces: make several words of one that is read with spaces.
     """
 
     pixel_mean: Tensor
@@ -45,6 +46,7 @@ class IATS(nn.Module):
         max_train_words: int,
         loss_weights: Sequence[float],
         pretrain_iterations: int = 0,
+        split_at_spaces: bool = False,
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -54,6 +56,7 @@ class IATS(nn.Module):
         self.max_train_words = max_train_words
         self.loss_weights = loss_weights
         self.pretrain_iterations = pretrain_iterations
+        self.split_at_spaces = split_at_spaces
         self.register_buffer("pixel_mean", torch.tensor(pixel_mean).view(-1, 1, 1), False)
         self.register_buffer("pixel_std", torch.tensor(pixel_std).view(-1, 1, 1), False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -76,6 +79,8 @@ class IATS(nn.Module):
             "max_train_words": cfg.MODEL.TEXT.MAX_TRAIN_WORDS,
             "loss_weights": iats.LOSS_WEIGHTS,
             "pretrain_iterations": cfg.SOLVER.MAX_ITER if iats.PRETRAIN_SCHEDULE else 0,
+            "split_at_spaces": iats.SPLIT_AT_SPACES
+            and cfg.MODEL.READER.RECOGNIZER == "CTCRecognizer",
         }
 
     @property
@@ -111,11 +116,10 @@ class IATS(nn.Module):
         detection = self._detection_map(features["detection"], images)
         words = self.detector(detection, self.detector.ibm(features["detection"]))
         words = with_other_scales(words, batched_inputs, self._detect_in_tiles)
-        if self.reader is None:
-            words = words[words.scores > self.score_threshold]
-        else:
+        words = words[words.scores > self.score_threshold]  # Reading can only lower a score.
+        if self.reader is not None:
             source = self.reader.source(batched_inputs, features)
-            words = self.reader(source, words, detection.image_sizes)
+            words = self.reader(source, words, detection.image_sizes, split=self.split_at_spaces)
             words = keep_legible(words, self.score_threshold)
         sizes = output_sizes(batched_inputs)
         words = rescale_words(without_repeats(words), detection.image_sizes, sizes)

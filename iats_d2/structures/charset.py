@@ -2,7 +2,7 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from .transcripts import Transcripts
+from .transcripts import Transcripts, packed
 
 PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))
 # Greek and Cyrillic letters, each with the Latin one that it is drawn as.
@@ -47,5 +47,4 @@ class Charset:
 
     def decode(self, classes: Tensor) -> Transcripts:
         """The texts of classes (N, L), in which 0s may stand anywhere and are dropped."""
-        packed = classes.gather(1, (classes == 0).byte().argsort(dim=1, stable=True))
-        return Transcripts(self._code_points.to(classes.device)[packed])
+        return Transcripts(self._code_points.to(classes.device)[packed(classes, classes != 0)])

@@ -14,6 +14,11 @@ STACKED = LAYOUTS.index("stacked")
 VERTICAL_KINDS = (None, "top-to-bottom", "bottom-to-top", "stacked")
 
 
+def packed(values: Tensor, kept: Tensor) -> Tensor:
+    """Each row's ``kept`` values (N, L) moved to its front, and 0 after them."""
+    return (values * kept).gather(1, (~kept).byte().argsort(dim=1, stable=True))
+
+
 class Transcripts(PaddedField):
     """The texts of N words, as Unicode code points (N, L) padded with 0. Iterates as strings."""
 

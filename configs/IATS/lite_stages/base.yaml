@@ -13,7 +13,8 @@ SYNTH:
   WORDS: ("datasets/synth/words.txt", "datasets/total_text/train.json")
   BACKGROUNDS: ("datasets/no_text/train", "datasets/total_text/train.json")
 SOLVER:
-  OPTIMIZER: Muon
+  WARMUP_ITERS: 100
 TEST:
+  EVAL_PERIOD: 2000
   TEXT:
     PROTOCOL: word-spotting

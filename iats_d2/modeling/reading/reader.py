@@ -1,4 +1,3 @@
-import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -7,7 +6,6 @@ import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from detectron2.structures import Instances
-from detectron2.utils.events import get_event_storage
 from torch import Tensor, nn
 from torch.nn import functional as F
 from typing_extensions import Self
@@ -15,9 +13,10 @@ from typing_extensions import Self
 from ...config import plugin_defaults
 from ...errors import InputError
 from ...structures import STACKED, Charset, FeatureMap, TextBoundaries, Transcripts
+from ...structures.field import PaddedField
 from ...structures.strips import strip_widths
+from ...structures.transcripts import packed
 from ...structures.views import NUM_VIEWS
-from ..layers import idle_loss
 from ..words import (
     Inputs,
     Sizes,
@@ -28,16 +27,16 @@ from ..words import (
     rescale_words,
     split_words,
 )
-from .characters import CharacterDetector, boxes_on_strips
+from .characters import CharacterDetector
+from .losses import reading_losses
 from .orientation import ORDER_CHECKS
-from .pose import PoseHead, training_views
+from .pose import PoseHead
 from .recognizers import TEXT_RECOGNIZER_REGISTRY, Recognizer
 from .samplers import TEXT_SAMPLER_REGISTRY, Sampler
+from .spaces import split_at_spaces
 from .stored import load_stored_reader, with_stored_reader
 
 PIXELS = "pixels"
-# A boundary whose corners are further off, in text heights, may have lost a letter.
-_MAX_CORNER_ERROR = 0.4
 # A CPU reads strips of this many columns in all at a time, which fit its cache.
 _CPU_COLUMNS = 2048
 
@@ -94,7 +93,7 @@ class Reader(nn.Module):
         self.wrong_order_share = wrong_order_share
         self.freeze_norm = freeze_norm
         self.loss_weight = loss_weight
-        self._unwritable_count = 0
+        self.unwritable_count = 0
         # Tells the device, as an exported reader has no parameters.
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
         if weights:
@@ -156,12 +155,18 @@ class Reader(nn.Module):
         return FeatureMap(features[self.in_feature], sizes, self.stride)
 
     def forward(
-        self, source: FeatureMap, words: Instances, sizes: Sizes, chosen: Tensor | None = None
+        self,
+        source: FeatureMap,
+        words: Instances,
+        sizes: Sizes,
+        chosen: Tensor | None = None,
+        split: bool = False,
     ) -> Instances:
         """
         Args:
             words: with ``image_index``, and ``pred_boundaries`` on images of ``sizes``.
             chosen: (N,), which of them to read. All by default.
+            split: make several words of one that is read with spaces. It needs CTC.
 
         Returns:
             ``words`` with ``pred_boundaries`` in the order that was read, ``pred_transcripts``,
@@ -188,7 +193,8 @@ class Reader(nn.Module):
             "pred_alternatives": Transcripts(spread(second.transcripts.tensor * differs)),
             "pred_alternative_boundaries": words.pred_boundaries.viewed(spread(second.view)),
         }
-        return Instances(words.image_size, **words.get_fields() | fields)
+        words = Instances(words.image_size, **words.get_fields() | fields)
+        return split_at_spaces(words, spread(best.places.tensor)) if split else words
 
     def read_given(self, batched_inputs: Inputs, features: dict[str, Tensor]) -> list[Instances]:
         """Read all of each input's own ``boundaries``, which lie on the original photo."""
@@ -209,60 +215,7 @@ class Reader(nn.Module):
             found: a detector's boundary for each word. It is read in place of the jittered true
                 one where it is close enough to hold the same letters.
         """
-        truth = words.gt_boundaries
-        boundaries = truth.jittered(self.jitter)
-        if found is not None:
-            errors = (found.corners() - truth.corners()).norm(dim=-1).amax(1)
-            close = (errors < _MAX_CORNER_ERROR * truth.heights())[:, None, None]
-            boundaries = TextBoundaries(torch.where(close, found.tensor, boundaries.tensor))
-        views = training_views(truth, self.wrong_order_share)
-        classes = self.charset.encode(words.gt_transcripts)
-        labelled = (classes[:, 0] != 0) & (views == 0)
-        trained = labelled & (classes != Charset.UNKNOWN).all(1)
-
-        idle = idle_loss(self) + 0 * source.tensor[0, 0, 0, 0]  # Shared features must count too.
-        text_loss = pose_loss = character_loss = idle
-        # The true aspect picks the width, so that a loader can fill a batch with one width.
-        strips = self._encode(source, words.image_index, boundaries.viewed(views), truth.aspects())
-        for rows, size, sequences in strips:
-            pose_loss = pose_loss + self.pose.losses(sequences, words[rows], views[rows]).sum()
-            trained[rows] &= self.recognizer.fits(sequences, classes[rows])
-            if not (kept := trained[rows]).any():
-                continue
-            rows, sequences = rows[kept], sequences[kept]
-            text_loss = text_loss + self.recognizer.losses(sequences, classes[rows]).sum()
-            if self.characters is not None and words.has("gt_character_boxes"):
-                boxes = words.gt_character_boxes[rows]
-                if (boxed := (words.gt_layouts[rows] == STACKED) & boxes.present()).any():
-                    grid = self.sampler.grid(boundaries[rows[boxed]], size)
-                    on_strips = boxes_on_strips(grid, boxes.tensor[boxed])
-                    labels = classes[rows[boxed], : on_strips.shape[1]]
-                    loss = self.characters.loss(
-                        sequences[boxed], size, on_strips[:, : labels.shape[1]], labels
-                    )
-                    character_loss = character_loss + loss * boxed.sum()
-        self._report_unwritable(words.gt_transcripts[labelled & ~trained])
-
-        losses = {
-            "loss_text": text_loss / (classes[trained] != 0).sum().clamp(min=1),
-            "loss_pose": pose_loss / max(len(words), 1),
-        }
-        if self.characters is not None:
-            stacked = (trained & (words.gt_layouts == STACKED)).sum()
-            losses["loss_characters"] = character_loss / stacked.clamp(min=1)
-        return {name: loss * self.loss_weight for name, loss in losses.items()}
-
-    def _report_unwritable(self, labels: Transcripts) -> None:
-        if len(labels) and not self._unwritable_count:
-            logging.getLogger("detectron2").warning(
-                "The reader leaves out labels such as %r: too long for their strip, or outside "
-                "MODEL.READER.CHARSET. The metric reader/unwritable_labels counts them.",
-                labels.tolist()[0],
-            )
-        self._unwritable_count += len(labels)
-        get_event_storage().put_scalar(
-            "reader/unwritable_labels", self._unwritable_count, smoothing_hint=False
-        )
+        return reading_losses(self, source, words, found)
 
     def _read_views(
         self, source: FeatureMap, words: Instances, word: Tensor, view: Tensor
@@ -287,13 +240,15 @@ class Reader(nn.Module):
             allow: the only characters to write.
 
         Returns:
-            ``transcripts``, their ``log_likelihood``, and the pose head's ``view_logits`` and
-            ``layouts``.
+            ``transcripts``, their ``log_likelihood``, the pose head's ``view_logits`` and
+            ``layouts``, and with CTC the ``places`` of the characters along each word.
         """
         log_likelihood = boundaries.tensor.new_empty(len(boundaries))
         view_logits = boundaries.tensor.new_empty(len(boundaries), NUM_VIEWS)
         layouts = torch.empty_like(image_index)
         classes = image_index.new_zeros(len(boundaries), 1)
+        # Where on the boundary each word's first class lies, and how far on each next one.
+        starts, steps = boundaries.tensor.new_empty(2, len(boundaries), 1)
         bias = 0.0 if allow is None else self.charset.mask(allow).to(self.device).log()
 
         def write(rows: Tensor, decoded: Tensor, likelihood: Tensor) -> Tensor:
@@ -302,23 +257,27 @@ class Reader(nn.Module):
             old, new = (F.pad(each, (0, width - each.shape[1])) for each in (classes, decoded))
             return old.index_copy(0, rows, new)
 
-        for rows, size, sequences in self._encode(
-            source, image_index, boundaries, boundaries.aspects()
-        ):
+        strips = self.encode(source, image_index, boundaries, boundaries.aspects())
+        for rows, size, sequences in strips:
             view_logits[rows], layout_logits = self.pose(sequences)
             layouts[rows] = layout_logits.argmax(1)
             classes = write(rows, *self.recognizer.decode(sequences, bias))
             if self.characters and allow is None and (stacked := layouts[rows] == STACKED).any():
                 classes = write(rows[stacked], *self.characters(sequences[stacked], size))
+            margin, stride = self.sampler.margin[1], size[1] / sequences.shape[1]
+            starts[rows] = (stride / 2 - margin) / (size[1] - 2 * margin)
+            steps[rows] = stride / (size[1] - 2 * margin)
+        places = starts + steps * torch.arange(classes.shape[1], device=self.device)
         return Instances(
             (0, 0),
             transcripts=self.charset.decode(classes),
+            places=PaddedField(packed(places, classes != 0)),
             log_likelihood=log_likelihood,
             view_logits=view_logits,
             layouts=layouts,
         )
 
-    def _encode(
+    def encode(
         self, source: FeatureMap, image_index: Tensor, boundaries: TextBoundaries, aspects: Tensor
     ) -> Iterator[tuple[Tensor, tuple[int, int], Tensor]]:
         """For each strip size in use: its words' indices, that size, and their sequences."""

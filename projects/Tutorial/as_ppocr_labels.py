@@ -1,0 +1,36 @@
+#!/usr/bin/env python
+"""
+Rewrites a dataset from `iats synth` as PPOCRLabel would have saved it, for the tutorial: a
+Label.txt beside the photos, whose polygons run clockwise from the upper left of the screen,
+whichever way their text runs.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from iats_d2.data.coco import load_text_json, polygon_of, signed_area
+
+
+def as_clicked(polygon: np.ndarray) -> np.ndarray:
+    polygon = polygon if signed_area(polygon) > 0 else polygon[::-1]
+    corners = np.array([0, len(polygon) // 2 - 1, len(polygon) // 2, -1])
+    return np.roll(polygon, -corners[polygon[corners].sum(1).argmin()], axis=0).round().astype(int)
+
+
+def main(folder: Path) -> None:
+    lines = []
+    for record in load_text_json(folder / "labels.json"):
+        shapes = [
+            {"transcription": word["text"], "points": as_clicked(polygon_of(word)).tolist()}
+            for word in record["annotations"]
+        ]
+        name = Path(record["file_name"]).relative_to(folder).as_posix()
+        lines.append(f"{name}\t{json.dumps(shapes, ensure_ascii=False)}\n")
+    (folder / "images/Label.txt").write_text("".join(lines), "utf-8")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
