@@ -15,7 +15,7 @@ def paper_model(page: np.ndarray, device: str) -> tuple[Any, dict[str, Any]]:
     """
     options = ["MODEL.TIMM.PRETRAINED", False, "MODEL.DEVICE", device]
     cfg = load_config("configs/IATS/R_50_DCN_total_text.yaml", options)
-    model = TextTrainer.build_model(cfg).eval()
+    model: Any = TextTrainer.build_model(cfg).eval()
     polygons = list(Spotter(device=device)(page).pred_boundaries.tensor.numpy())
     priors = torch.from_numpy(prior_targets(polygons, [], page.shape[:2], cfg.MODEL.IBM.STRIDE))
     text, distance = (priors[1] > 0).float(), priors[2]

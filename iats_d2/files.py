@@ -69,6 +69,6 @@ def replacing(path: StrPath) -> Iterator[Path]:
 
 def refuse_overwriting(inputs: Iterable[StrPath | None], outputs: Iterable[StrPath | None]) -> None:
     taken = {Path(path).resolve() for path in inputs if path}
-    for output in filter(None, outputs):
-        if Path(output).resolve() in taken:
+    for output in outputs:
+        if output and Path(output).resolve() in taken:
             raise InputError(f"{output}: is an input, and would be overwritten")

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import torch
@@ -82,6 +82,12 @@ class Spotter:
         """
         return self._spot([read_photo(photo)], self._threads)[0]
 
+    @overload
+    def read_many(self, photos: Iterable[Photo]) -> Iterator[Instances]: ...
+    @overload
+    def read_many(
+        self, photos: Iterable[Photo], return_errors: bool
+    ) -> Iterator[Instances | InputError]: ...
     def read_many(
         self, photos: Iterable[Photo], return_errors: bool = False
     ) -> Iterator[Instances | InputError]:

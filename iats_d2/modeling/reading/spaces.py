@@ -44,7 +44,7 @@ def split_at_spaces(words: Instances, places: Tensor) -> Instances:
 
 
 def _at(side: Tensor, shares: Tensor) -> Tensor:
-    """The points at ``shares`` (N, M) of the way through a side's points, as a strip spaces them."""
+    """The points at ``shares`` (N, M) of the way through a side's points, as on a strip."""
     steps = shares.clamp(0, 1) * (side.shape[1] - 1)
     before = steps.long().clamp(max=side.shape[1] - 2)
     return polylines.take(side, before).lerp(
