@@ -188,7 +188,7 @@ def _add_data(cfg: CN) -> None:
     cfg.INPUT.TEXT.ROTATION_SHARE = 0.5
     # The share of crops that are mirrored.
     cfg.INPUT.TEXT.MIRROR_SHARE = 0.15
-    # In testing, IATS also looks for large text at this share of the test size. 0 is off.
+    # In testing, IATS also looks for large text at the powers of this share of the size. 0 is off.
     cfg.INPUT.TEXT.COARSE_SCALE = 0.0
     # And for small text, in tiles, at no less than this share of the photo's own size. 0 is off.
     cfg.INPUT.TEXT.MIN_FINE_SCALE = 0.0

@@ -29,7 +29,7 @@ def located(place: object) -> Iterator[None]:
         raise
     except KeyError as error:
         raise InputError(f"{place}: {error} is missing") from error
-    except ValueError as error:
+    except (OverflowError, ValueError) as error:
         raise InputError(f"{place}: {error}") from error
     except (AttributeError, IndexError, TypeError) as error:
         raise InputError(f"{place}: not in the expected format ({error})") from error

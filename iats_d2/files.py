@@ -1,8 +1,10 @@
 """Reading and writing users' files, with errors that name them."""
 
+import glob
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +21,8 @@ def read_text(path: StrPath | TextFile) -> str:
         return (path if isinstance(path, zipfile.Path) else Path(path)).read_text("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: is damaged: {error}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
@@ -43,11 +47,10 @@ def find_files(paths: Iterable[StrPath], suffixes: Collection[str]) -> list[Path
             raise InputError(f"{path}: no such file or folder")
         found = [path]
         if path.is_dir():
-            found = sorted(
-                file
-                for file in path.rglob("[!.]*")
-                if file.name.lower().endswith(tuple(suffixes)) and file.is_file()
-            )
+            # Unlike Path.rglob, this follows links and passes hidden folders over.
+            names = glob.iglob("**", root_dir=path, recursive=True)
+            named = (path / name for name in names if name.lower().endswith(tuple(suffixes)))
+            found = sorted(filter(Path.is_file, named))
         if not found:
             raise InputError(f"{path}: holds no {', '.join(sorted(suffixes))} file")
         files += found

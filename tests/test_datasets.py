@@ -9,7 +9,6 @@ from helpers import SAMPLES, run_cli
 from PIL import Image
 
 from iats_d2 import InputError, TextDatasetMapper, register_text_instances
-from iats_d2.config import plugin_defaults
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import load_text_json, words_of, write_text_json
 from iats_d2.data.word_crops import cut_words
@@ -177,7 +176,8 @@ def test_a_view_moves_pixels_and_polygons_together(view, count):
 
 
 def test_benchmarks_load_by_name_from_adelaidets_layout(tmp_path, monkeypatch):
-    plugin_defaults()
+    if "total_text_test" in DatasetCatalog:  # As in a process that has made no config.
+        DatasetCatalog.remove("total_text_test")
     monkeypatch.setenv("DETECTRON2_DATASETS", str(tmp_path))
     with pytest.raises(InputError, match=r"totaltext/test\.json is missing"):
         load_dataset("total_text_test")

@@ -13,6 +13,7 @@ from scipy.io import savemat
 from iats_d2 import InputError
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import make_annotation, polygon_of
+from iats_d2.data.conversion import with_photos
 from iats_d2.data.formats import FORMATS, read_labels
 from iats_d2.data.order import recover_order
 from iats_d2.data.photos import read_photo
@@ -188,6 +189,8 @@ def test_polygon_lines_keep_any_text_whole_or_say_that_they_cannot(tmp_path):
         ("icdar2015", f"{NUMBERS},90,220,EXIT", "line 1: seems to have more than four points"),
         ("icdar2015", "1;2;3;4;5;6;7;8;EXIT", "line 1: expected 8 numbers"),
         ("icdar2013", f"{NUMBERS},EXIT", "line 1: expected x1 y1 x2 y2"),
+        ("icdar2013", '1,2,9,8," ""EXIT"""', "line 1: its quotes are doubled"),
+        ("labelme", '{"shapes": [], "imagePath": "a", "imageWidth": 1e999}', "cannot convert"),
         ("total-text", FILES["total-text"][1] + "x: [[1", "line 13: expected x:"),
         ("ppocr", "a.jpg []", "line 1: expected a path, a tab"),
         ("ppocr", 'a.jpg\t[{"points": []}]', "line 1: 'transcription' is missing"),
@@ -270,3 +273,13 @@ def test_shuffled_polygons_of_any_pose_get_their_order_back(spotter):
             for new, old in zip(found, words, strict=True)
         ]
     assert np.mean(restored) > 0.85
+
+
+def test_labels_never_go_to_a_namesake(tmp_path):
+    (tmp_path / "day1").mkdir()
+    for name in ("1.jpg", "01.jpg"):
+        Image.new("RGB", (9, 9)).save(tmp_path / "day1" / name)
+    with pytest.raises(InputError, match=r"is named day2/1\.jpg"):
+        with_photos([{"source": "Label.txt", "file_name": "day2/1.jpg"}], tmp_path)
+    (record,) = with_photos(read_labels("mlt", [write_labels(tmp_path, "gt_1.txt", "")]), tmp_path)
+    assert record["file_name"] == str(tmp_path / "day1/1.jpg")

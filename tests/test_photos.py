@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from helpers import png_header, sign, words_in
@@ -97,3 +99,12 @@ def test_text_on_transparency_does_not_vanish(tmp_path, ink):
     )
     letter, ground = read_photo(tmp_path / "a.png")[0, :, 0].astype(int)
     assert abs(letter - ground) > 100
+
+
+def test_a_mistyped_tag_does_not_stop_a_photo_being_turned():
+    exif, file = Image.Exif(), io.BytesIO()
+    exif.update({0x0112: 6, 0x0131: "abc"})
+    Image.new("RGB", (30, 20)).save(file, "JPEG", exif=exif)
+    # Software becomes ResolutionUnit, which should be a number.
+    content = file.getvalue().replace(b"\x01\x31\x00\x02", b"\x01\x28\x00\x02", 1)
+    assert content != file.getvalue() and read_photo(content).shape == (30, 20, 3)

@@ -286,3 +286,15 @@ def test_eval_reads_a_view_of_a_dataset_itself(capsys):
         counts.append({pose: row["words"] for pose, row in scores["poses"].items()})
     level = sum(counts[0][pose] for pose in ("upright", "turned", "upside_down"))
     assert counts[1]["mirrored"] == level
+
+
+def test_namesakes_keep_their_own_results_and_lexicons(tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "1.jpg").write_text(folder * ord(folder))
+        (tmp_path / folder / "1.txt").write_text(folder)
+    records = [{"file_name": str(tmp_path / folder / "1.jpg")} for folder in "ab"]
+    lines = (json.dumps(record | {"instances": []}) for record in records)
+    (tmp_path / "found.jsonl").write_text("\n".join(lines))
+    assert pair_with_truth(records[:1], tmp_path / "a/l.json", tmp_path / "found.jsonl")[1] == 1
+    assert [lexicon_for(tmp_path, records)(each).match("x") for each in records] == ["a", "b"]

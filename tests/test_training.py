@@ -231,3 +231,12 @@ def test_a_model_that_trains_on_lines_keeps_them_whole(tmp_path):
     for data, splits in ((SAMPLES, True), (lines, False)):
         cfg = fitted_to_labels(small_config(LITE, {"DATASETS.TRAIN": (str(data),)}))
         assert cfg.MODEL.IATS.SPLIT_AT_SPACES is splits
+
+
+def test_an_earlier_run_is_not_overwritten(tmp_path, capsys):
+    (tmp_path / "model_best.safetensors").write_text("mine")
+    assert train(tmp_path) == train(tmp_path, "--resume") == 1
+    (tmp_path / "last_checkpoint").write_text("model_final.pth")
+    assert train(tmp_path) == 1
+    assert "add --resume" in capsys.readouterr().err
+    assert (tmp_path / "model_best.safetensors").read_text() == "mine"

@@ -21,8 +21,9 @@ def check_access(request: Request, token: str | None) -> None:
         if not (own and is_loopback(request.url.hostname or "")):
             raise HTTPException(403, "Without a token, only this computer's own pages are served.")
         return
-    offered = request.headers.get("authorization", "").removeprefix("Bearer ")
-    offered = offered or request.query_params.get("token", "")
+    scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        offered = request.query_params.get("token", "")
     if not secrets.compare_digest(offered.encode(), token.encode()):
         message = "The token is missing or wrong. Open the address that `iats serve` printed."
         raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})

@@ -1,5 +1,6 @@
 """The ``iats`` command. Commands import what they need when they run, so that help is quick."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -35,6 +36,8 @@ app.command(
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # File names need not be UTF-8.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(argv, prog_name="iats")
     except (FloatingPointError, InputError, OSError) as error:

@@ -1,6 +1,5 @@
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -68,13 +67,20 @@ def convert(
         write_dataset(part, path)
         words = sum(not word["iscrowd"] for record in part for word in record["annotations"])
         print(f"Wrote {len(part)} photos and {words} words to {path}")
-    _print_problems(list(map(str, outputs)))
+    check(list(map(str, outputs)))
 
 
 @data.command()
 def check(datasets: Annotated[list[str], Argument(help="Files or registered names.")]) -> None:
     """List every problem in datasets. Exits with 1 if any is an error."""
-    if _print_problems(datasets):
+    from ..data.checks import check_dataset
+
+    problems = [problem for dataset in datasets for problem in check_dataset(dataset)]
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    errors = sum(problem.is_error for problem in problems)
+    print(f"Checked: {errors} errors, {len(problems) - errors} warnings")
+    if errors:
         raise Exit(1)
 
 
@@ -133,15 +139,3 @@ def _report_changes(records: list[dict[str, Any]], given: list[list[dict[str, An
                 print(f"{record['file_name']}: {new['text']!r}: {change}")
     summary = ", ".join(f"{count} {change}" for change, count in counts.items())
     print(f"Changed the order of {counts.total()} words" + (f": {summary}" if counts else ""))
-
-
-def _print_problems(datasets: Sequence[str]) -> int:
-    """Returns the number of errors."""
-    from ..data.checks import check_dataset
-
-    problems = [problem for dataset in datasets for problem in check_dataset(dataset)]
-    for problem in problems:
-        print(problem, file=sys.stderr)
-    errors = sum(problem.is_error for problem in problems)
-    print(f"Checked: {errors} errors, {len(problems) - errors} warnings")
-    return errors

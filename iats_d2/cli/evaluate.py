@@ -34,7 +34,8 @@ def evaluate(
     device: Device = None,
 ) -> None:
     """Score predictions or a model as the Total-Text, CTW1500 and ICDAR 2015 benchmarks do."""
-    from ..data.catalog import is_word_list, load_dataset, load_labels
+    from ..data.catalog import is_word_list, load_dataset, load_labels, require_text
+    from ..data.dataset_views import split_view
     from ..evaluation.average_precision import average_precision
     from ..evaluation.lexicon import lexicon_for
     from ..evaluation.prediction_file import pair_with_truth
@@ -42,13 +43,17 @@ def evaluate(
     from ..evaluation.report import write_report
     from ..evaluation.scoring import Comparison, score_crops
 
-    rule, cropped = get_protocol(protocol), is_word_list(truth)
+    dataset, view = split_view(truth)
+    rule, cropped = get_protocol(protocol), is_word_list(dataset)
+    if view and predictions:
+        raise InputError(f"{truth}: a view's photos are drawn to be read, so drop --predictions")
     if cropped and (lexicon or ap or report):
         raise InputError(f"{truth}: cropped words are scored without --lexicon, --ap or --report")
     if predictions and weights:
         raise InputError("give either --predictions or --weights")
     refuse_overwriting([truth, predictions, lexicon, weights], [report])
     records = load_labels(truth) if predictions else load_dataset(truth)
+    require_text(truth, records)
     lexicon_of = lexicon_for(lexicon, records) if lexicon else None
     if predictions:
         photos, strangers = pair_with_truth(records, truth, predictions)

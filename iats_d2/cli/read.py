@@ -12,6 +12,8 @@ from ..files import find_files, refuse_overwriting
 from .messages import report, with_progress
 from .options import Device, Weights
 
+_OVERLAY_SUFFIX = ".overlay.jpg"
+
 
 def read(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Photos, or folders of them.")],
@@ -39,6 +41,10 @@ def read(
     from ..engine.spotter import Spotter
 
     photos = list(dict.fromkeys(find_files(paths, PHOTO_SUFFIXES)))
+    if vis:  # An earlier run's overlays may lie among them.
+        drawn = vis.glob(f"**/*{_OVERLAY_SUFFIX}")
+        own = set(map(os.path.abspath, drawn)).difference(map(os.path.abspath, paths))
+        photos = [photo for photo in photos if os.path.abspath(photo) not in own] or photos
     overlays = _overlay_paths(photos, vis) if vis else {}
     refuse_overwriting([*photos, weights, lexicon], [out, *overlays.values()])
     if out and out.suffix.lower() in PHOTO_SUFFIXES:
@@ -80,6 +86,6 @@ def _overlay_paths(photos: Sequence[Path], folder: Path) -> dict[Path, Path]:
     absolute = [Path(os.path.abspath(photo)) for photo in photos]
     root = os.path.commonpath([path.parent for path in absolute])
     return {
-        photo: folder / f"{path.relative_to(root)}.overlay.jpg"
+        photo: folder / f"{path.relative_to(root)}{_OVERLAY_SUFFIX}"
         for photo, path in zip(photos, absolute, strict=True)
     }

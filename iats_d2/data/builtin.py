@@ -9,8 +9,7 @@ from typing import NamedTuple
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from ..errors import InputError
-from .checks import unusable
-from .coco import Record
+from .coco import Record, unusable
 from .formats import read_labels
 from .order import clockwise
 

@@ -4,6 +4,7 @@ from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from ..errors import InputError
 from ..files import StrPath
+from .builtin import register_builtin_datasets
 from .coco import Record, load_text_json, load_with_categories, words_of
 from .dataset_views import split_view, viewed
 from .word_list import load_word_list, with_frame
@@ -42,6 +43,7 @@ def class_names(name: str | None) -> list[str]:
 
 
 def is_dataset(name: str) -> bool:
+    register_builtin_datasets()
     name, _ = split_view(name)
     return name in DatasetCatalog or Path(name).suffix.lower() in (".json", ".tsv")
 
@@ -55,6 +57,7 @@ def load_labels(name: str) -> list[Record]:
     The records of a registered name, a COCO file, a view of either, or a list of word crops. Their
     photos need not be there.
     """
+    register_builtin_datasets()
     if name in DatasetCatalog:
         return DatasetCatalog.get(name)
     source, matrices = split_view(name)
@@ -81,4 +84,7 @@ def load_dataset(name: str) -> list[Record]:
 def require_text(name: str, records: list[Record]) -> None:
     """Detectron2's own COCO loader drops ``text``, which would make every word background."""
     if any(each.get("annotations") for each in records) and not any(map(words_of, records)):
-        raise InputError(f"{name}: has no `text`; register it with register_text_instances")
+        raise InputError(
+            f"{name}: has no `text` in any annotation. If its file does, give that file's path "
+            "or use register_text_instances"
+        )

@@ -1,17 +1,16 @@
 """Finds all that is wrong with a dataset: for ``iats data check``, and before training."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import shapely
 from detectron2.data import DatasetCatalog
 
 from ..errors import InputError
 from .catalog import is_word_list, load_labels
-from .coco import Record, load_text_json, polygon_of, words_of
+from .coco import Record, load_text_json, polygon_of, unusable, words_of
 from .photos import check_labelled_size, probe_photo
 
 
@@ -38,6 +37,8 @@ def check_dataset(name: str) -> list[Problem]:
     problems = [Problem(str(error)) for error in errors]
     if not records:
         problems.append(Problem(f"{name}: the dataset has no photos"))
+    elif not errors and not any(map(words_of, records)):
+        problems.append(Problem(f"{name}: no annotation has a `text`", is_error=False))
     with ThreadPoolExecutor() as pool:  # Pillow decodes without the interpreter's lock.
         photo_problems = list(pool.map(_photo_problem, records))
     for record, photo_problem in zip(records, photo_problems, strict=True):
@@ -48,17 +49,6 @@ def check_dataset(name: str) -> list[Problem]:
 
 def is_right_to_left(character: str) -> bool:
     return unicodedata.bidirectional(character) in ("R", "AL")
-
-
-def unusable(words: Sequence[dict[str, Any]], record: Record) -> list[str | None]:
-    """For each word, why its polygon cannot be trained on, or None."""
-    hulls = shapely.convex_hull([shapely.multipoints(polygon_of(word)) for word in words])
-    frame = shapely.box(0, 0, record.get("width", np.inf), record.get("height", np.inf))
-    inside = shapely.intersects(hulls, frame) & ~shapely.touches(hulls, frame)
-    return [
-        "its polygon has no area" if not area else None if seen else "it lies outside the photo"
-        for area, seen in zip(shapely.area(hulls), inside, strict=True)
-    ]
 
 
 def _photo_problem(record: Record) -> Problem | None:

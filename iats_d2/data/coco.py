@@ -7,11 +7,12 @@ In memory a dataset is a list of Detectron2's records. The annotations of words 
 
 import json
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 from detectron2.structures import BoxMode
 from numpy.typing import ArrayLike
 
@@ -63,6 +64,17 @@ def checked_polygon(numbers: ArrayLike, dont_care: bool) -> np.ndarray:
 def words_of(record: Record) -> list[dict[str, Any]]:
     """The record's words and don't-care regions, without any other objects."""
     return [each for each in record.get("annotations", ()) if "text" in each]
+
+
+def unusable(words: Sequence[dict[str, Any]], record: Record) -> list[str | None]:
+    """For each word, why its polygon cannot be trained on, or None."""
+    hulls = shapely.convex_hull([shapely.multipoints(polygon_of(word)) for word in words])
+    frame = shapely.box(0, 0, record.get("width", np.inf), record.get("height", np.inf))
+    inside = shapely.intersects(hulls, frame) & ~shapely.touches(hulls, frame)
+    return [
+        "its polygon has no area" if not area else None if seen else "it lies outside the photo"
+        for area, seen in zip(shapely.area(hulls), inside, strict=True)
+    ]
 
 
 def _raise(error: InputError) -> None:

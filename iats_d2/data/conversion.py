@@ -18,14 +18,17 @@ from .photos import PHOTO_SUFFIXES, check_labelled_size, probe_photo
 def with_photos(records: Sequence[Record], folder: Path) -> list[Record]:
     """``records`` with the path and size of their photos, which lie somewhere under ``folder``."""
     paths = find_files([folder], PHOTO_SUFFIXES)
-    by_path = PhotoFinder(paths, folder)
-    by_stem = PhotoFinder([_loose(path.absolute()) for path in paths], _loose(folder.absolute()))
+    finders = [
+        (spell, PhotoFinder([spell(path.absolute()) for path in paths], spell(folder.absolute())))
+        for spell in (os.fspath, _stem, _unpadded_stem)
+    ]
     found: dict[Path, Record] = {}
     for record in records:
-        source, name = record["source"], record["file_name"]
-        matches = by_path.find_loosely(name) or by_stem.find_loosely(_loose(name))
-        if not matches:
-            raise InputError(f"{source}: no photo under {folder} is named {Path(name).name}")
+        source, name, anywhere = record["source"], record["file_name"], "any_folder" in record
+        tries = (finder.find(spell(name), anywhere) for spell, finder in finders)
+        if not (matches := next(filter(None, tries), None)):
+            wanted = Path(name).name if anywhere else name
+            raise InputError(f"{source}: no photo under {folder} is named {wanted}")
         path, *others = (paths[index] for index in matches)
         if others:
             raise InputError(f"{source}: could label {path} or {others[0]}; narrow --images down")
@@ -38,10 +41,14 @@ def with_photos(records: Sequence[Record], folder: Path) -> list[Record]:
     return list(found.values())
 
 
-def _loose(path: StrPath) -> str:
-    """Without what label files leave out or change: the suffix, case, and leading zeros."""
+def _stem(path: StrPath) -> str:
+    """Without the suffix and the case, which label files leave out or change."""
     stem, suffix = os.path.splitext(lowered := os.fspath(path).lower())
-    return re.sub(r"(?<![^/\\])0+(?=\d+$)", "", stem if suffix in PHOTO_SUFFIXES else lowered)
+    return stem if suffix in PHOTO_SUFFIXES else lowered
+
+
+def _unpadded_stem(path: StrPath) -> str:
+    return re.sub(r"(?<![^/\\])0+(?=\d+$)", "", _stem(path))
 
 
 def split_off(records: Sequence[Record], share: float, seed: int) -> tuple[list[Record], ...]:

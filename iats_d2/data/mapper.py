@@ -16,6 +16,8 @@ from .photos import check_labelled_size, read_photo, resize, wiped
 from .priors import prior_targets
 from .targets import add_rotated_boxes, add_stock_targets, is_legible, move_words, word_instances
 
+# No coarser scale is shorter than this.
+_MIN_SIDE = 48
 # The finest scale leaves a photo its own size up to this long side.
 _FINE_SIDE = 2048
 # A finer scale is worth its time from the first ratio on; past the second, text falls between two.
@@ -121,8 +123,9 @@ class TextDatasetMapper:
             inputs["boundaries"] = words.gt_boundaries
         image = resize(photo, scale)
         others = [resize(photo, each) for each in self._finer_scales(scale, max(photo.shape[:2]))]
-        if self.coarse_scale:
-            others.append(resize(image, self.coarse_scale))
+        coarser = image
+        while 0 < self.coarse_scale < 1 and min(coarser.shape[:2]) * self.coarse_scale >= _MIN_SIDE:
+            others.append(coarser := resize(coarser, self.coarse_scale))
         inputs["other_scales"] = list(map(self._backbone_input, others))
         return inputs | self._images(image, photo)
 

@@ -22,17 +22,19 @@ class PhotoFinder:
             for ending in _endings(_parts(os.path.abspath(path))):
                 self._by_ending[ending].append(index)
 
-    def find(self, name: str) -> list[int]:
-        """The indices of the paths that fit best."""
+    def find(self, name: str, any_folder: bool = False) -> list[int]:
+        """
+        The indices of the paths that fit best.
+
+        Args:
+            any_folder: failing all else, take the paths that share the longest ending.
+        """
         parts = _parts(name)
         candidates = [self._by_name.get(parts), self._by_ending.get(parts)]
         candidates += map(self._by_name.get, _endings(parts))
+        if any_folder:
+            candidates += map(self._by_ending.get, _endings(parts))
         return next(filter(None, candidates), [])
-
-    def find_loosely(self, name: str) -> list[int]:
-        """Failing ``find``, the paths that share the longest ending with ``name``."""
-        endings = map(self._by_ending.get, _endings(_parts(name)))
-        return self.find(name) or next(filter(None, endings), [])
 
 
 def _parts(path: str) -> Parts:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from ..errors import InputError, TooLargeError, one_line
@@ -25,6 +25,15 @@ PHOTO_SUFFIXES = frozenset(
 )
 # The EXIF orientations from this one on swap width and height.
 _FIRST_SIDEWAYS = 5
+_UPRIGHTING = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 register_heif_opener()
 # Pillow's own limit would refuse a phone's largest photos.
@@ -41,12 +50,12 @@ class Probe(NamedTuple):
 def read_photo(photo: Photo, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     """From a path, a file's bytes, a PIL image, or a uint8 array that is RGB, RGBA or grey."""
     if isinstance(photo, Image.Image):
-        return _to_rgb(ImageOps.exif_transpose(photo))
+        with _blaming(getattr(photo, "filename", "") or "the image", max_pixels):
+            return _to_rgb(_upright(photo))
     if not isinstance(photo, str | os.PathLike | bytes):
         return _from_array(np.asarray(photo))
     with _opened(photo, max_pixels) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        return _to_rgb(image)
+        return _to_rgb(_upright(image))
 
 
 def probe_photo(path: StrPath) -> Probe:
@@ -79,11 +88,16 @@ def check_labelled_size(record: Mapping[str, Any], size: Sequence[int]) -> None:
 @contextmanager
 def _opened(source: StrPath | bytes, max_pixels: int) -> Iterator[Image.Image]:
     name, file = ("the file", io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
+    with _blaming(name, max_pixels), Image.open(file, formats=_FORMATS) as image:
+        if image.width * image.height > max_pixels:
+            raise Image.DecompressionBombError
+        yield image
+
+
+@contextmanager
+def _blaming(name: object, max_pixels: int) -> Iterator[None]:
     try:
-        with Image.open(file, formats=_FORMATS) as image:
-            if image.width * image.height > max_pixels:
-                raise Image.DecompressionBombError
-            yield image
+        yield
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise TooLargeError(f"{name}: has over {max_pixels / 1e6:g} megapixels") from error
     except UnidentifiedImageError as error:
@@ -91,6 +105,13 @@ def _opened(source: StrPath | bytes, max_pixels: int) -> Iterator[Image.Image]:
     except (EOFError, OSError, RuntimeError, SyntaxError, ValueError) as error:
         reason = getattr(error, "strerror", None) or one_line(error)
         raise InputError(f"{name}: {reason}") from error
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """``ImageOps.exif_transpose`` also rewrites the other tags, and fails on a mistyped one."""
+    image.load()  # This turns a TIFF, and drops its tag.
+    turn = _UPRIGHTING.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
 
 
 def _from_array(array: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from ..model_file import SHIPPED_NAME, SHIPPED_WEIGHTS, SUFFIX, ModelFile
 from ..modeling.reading.stored import match_classes
 from .configs import resolved, stored_settings
 
-_LAST_CHECKPOINT = "last_checkpoint"
+LAST_CHECKPOINT = "last_checkpoint"
 _MODEL_ZOO_SUFFIXES = (".pkl", ".pyth")
 _UNREADABLE = (
     EOFError,
@@ -51,7 +51,7 @@ def read_weights(path: str) -> dict[str, Any]:
 
 def stored_charset(cfg: CfgNode, resume: bool) -> str | None:
     """The charset of the weights that ``resume_or_load`` will give the reader, if they have one."""
-    marker = Path(cfg.OUTPUT_DIR, _LAST_CHECKPOINT)
+    marker = Path(cfg.OUTPUT_DIR, LAST_CHECKPOINT)
     path = cfg.MODEL.WEIGHTS
     if resume and marker.is_file():
         path = str(marker.with_name(marker.read_text().strip()))
@@ -106,7 +106,7 @@ class TextCheckpointer(DetectionCheckpointer):
         states.update(kwargs, model=self.model.state_dict(), charset=self.cfg.MODEL.READER.CHARSET)
         with replacing(Path(self.save_dir, f"{name}.pth")) as partial:
             torch.save(states, partial)
-        with replacing(Path(self.save_dir, _LAST_CHECKPOINT)) as partial:
+        with replacing(Path(self.save_dir, LAST_CHECKPOINT)) as partial:
             partial.write_text(f"{name}.pth")
         self.logger.info("Saved %s.pth", Path(self.save_dir, name))
 

@@ -29,8 +29,10 @@ def launch(program: Program, args: Namespace, on_cpu: bool) -> None:
                 program, processes, args.num_machines, args.machine_rank, args.dist_url, (args,)
             )
     except multiprocessing.ProcessRaisedException as error:
-        if f"{InputError.__name__}: " in str(error):
-            raise InputError(str(error)) from error
+        for kind in (InputError, FloatingPointError):
+            _, raised, message = str(error).rpartition(f"{kind.__name__}: ")
+            if raised:
+                raise kind(message.strip()) from error
         raise
 
 

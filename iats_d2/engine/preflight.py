@@ -46,6 +46,8 @@ def fitted_to_labels(cfg: CfgNode) -> CfgNode:
         _logger.info("The labels hold lines of several words, which the model will keep whole.")
 
     reader, used = cfg.MODEL.READER, set("".join(texts))
+    if any(map(is_right_to_left, used)):
+        _logger.warning("Right-to-left scripts are not supported: they train only the detector.")
     new = "".join(sorted(filter(_can_be_learnt, used.difference(reader.CHARSET))))
     if new and (not wanted or (wanted == PRINTABLE_ASCII and reader.EXTEND_CHARSET)):
         reader["CHARSET"] += new

@@ -39,6 +39,7 @@ class Muon(torch.optim.AdamW):
         state = self.state[parameter]
         if not state:
             state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(gradient))
+        state["step"] += 1
         momentum = state["momentum"].lerp_(gradient, 1 - self.MOMENTUM)
         matrix = gradient.lerp(momentum, self.MOMENTUM).flatten(1)
         tall = matrix.shape[0] > matrix.shape[1]

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from ..data import TextDatasetMapper
 from ..data.mapper import to_tensor
 from ..data.photos import Photo, read_photo
-from ..errors import InputError
+from ..errors import InputError, located
 from ..files import StrPath
 from ..model_file import SHIPPED_NAME
 from ..modeling.reading import Reader
@@ -122,8 +122,10 @@ class Spotter:
         A polygon is (P, 2), and starts at an end of one of the word's long sides. If the model
         checks the order by reading, as the shipped one does, any end and either winding will do.
         """
-        arrays = [np.asarray(polygon, float) for polygon in polygons]
-        for index, array in enumerate(arrays):
+        arrays = []
+        for index, polygon in enumerate(polygons):
+            with located(f"polygon {index}"):
+                arrays.append(array := np.asarray(polygon, float))
             if array.shape[1:] != (2,) or len(array) < 3 or not np.isfinite(array).all():
                 raise InputError(f"polygon {index} must be three or more finite (x, y) points")
         boundaries = TextBoundaries.from_polygons(arrays, self.cfg.MODEL.TEXT.NUM_POINTS)

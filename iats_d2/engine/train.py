@@ -2,11 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 from detectron2.engine import default_argument_parser, default_setup
 
+from ..errors import InputError
+from ..model_file import SUFFIX
+from .checkpointer import LAST_CHECKPOINT
 from .configs import FINE_TUNING_CONFIG, load_config
 from .launch import launch
 from .trainer import TextTrainer
@@ -33,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     given = [(key, repr(value)) for key, value in shortcuts.items() if value is not None]
     args.opts = [item for pair in given for item in pair] + args.opts
     cfg = load_config(args.config_file, args.opts)
+    if not args.eval_only:
+        _refuse_replacing_a_run(Path(cfg.OUTPUT_DIR), args.resume)
     launch(run, args, on_cpu=torch.device(cfg.MODEL.DEVICE).type == "cpu")
 
 
@@ -45,6 +51,14 @@ def run(args: Namespace) -> Any:
     trainer = TextTrainer(cfg)
     trainer.resume_or_load(resume=args.resume)
     return trainer.train()
+
+
+def _refuse_replacing_a_run(folder: Path, resume: bool) -> None:
+    if (folder / LAST_CHECKPOINT).exists():
+        if not resume:
+            raise InputError(f"{folder}: holds a run; add --resume, or choose another --out")
+    elif any(folder.glob(f"model_*{SUFFIX}")):
+        raise InputError(f"{folder}: holds a trained model; choose another --out")
 
 
 def _parser() -> ArgumentParser:

@@ -30,6 +30,7 @@ from ..data.catalog import load_dataset, registered
 from ..data.loader import build_text_train_loader
 from ..errors import InputError, one_line
 from ..evaluation.evaluator import TextEvaluator
+from ..model_file import SUFFIX, ModelFile
 from . import solver
 from .checkpointer import TextCheckpointer, stored_charset
 from .configs import resolved
@@ -83,7 +84,7 @@ class TextTrainer(DefaultTrainer):
             hooks.EvalHook(self.cfg.TEST.EVAL_PERIOD, self._evaluate),
         ]
         if comm.is_main_process():
-            period = self.cfg.SOLVER.CHECKPOINT_PERIOD
+            period = self.cfg.SOLVER.CHECKPOINT_PERIOD or self.max_iter
             built.append(
                 hooks.PeriodicCheckpointer(self.checkpointer, period, max_to_keep=_CHECKPOINTS_KEPT)
             )
@@ -133,6 +134,9 @@ class TextTrainer(DefaultTrainer):
             raise InputError("DATASETS.TEST is empty: name a dataset to evaluate on")
         cfg = cfg.clone()
         cfg.MODEL.READER["CHARSET"] = stored_charset(cfg, resume) or cfg.MODEL.READER.CHARSET
+        if cfg.MODEL.WEIGHTS.endswith(SUFFIX) and not resume:
+            stored = ModelFile.read(cfg.MODEL.WEIGHTS).config["MODEL"]["IATS"]
+            cfg.MODEL.IATS["SPLIT_AT_SPACES"] &= stored["SPLIT_AT_SPACES"]  # Off if taught lines.
         model = cls.build_model(cfg)
         checkpointer = TextCheckpointer(model, cfg)
         checkpointer.resume_or_load(cfg.MODEL.WEIGHTS, resume=resume)

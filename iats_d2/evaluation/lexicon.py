@@ -7,6 +7,7 @@ from pathlib import Path
 from rapidfuzz.distance import Levenshtein
 
 from ..data.coco import Record, words_of
+from ..data.photo_finder import PhotoFinder
 from ..errors import InputError
 from ..files import StrPath, find_files, numbered_lines
 
@@ -87,14 +88,18 @@ def lexicon_for(source: StrPath, records: Sequence[Record]) -> LexiconOf:
 
 
 def _per_photo(folder: Path, records: Sequence[Record]) -> LexiconOf:
-    files = {file.stem: file for file in find_files([folder], [".txt"])}
+    files = find_files([folder], [".txt"])
+    finder = PhotoFinder([file.with_suffix("") for file in files], folder)
 
     def file_of(record: Record) -> Path:
-        stem = Path(record["file_name"]).stem
-        for name in (f"new_voc_{stem}", f"voc_{stem}", stem):
-            if name in files:
-                return files[name]
-        raise InputError(f"{folder}: has no {stem}.txt or voc_{stem}.txt for {record['file_name']}")
+        photo = Path(record["file_name"])
+        for prefix in ("new_voc_", "voc_", ""):
+            matches = finder.find(f"{photo.parent}/{prefix}{photo.stem}", any_folder=True)
+            if len(matches) > 1:
+                raise InputError(f"{folder}: has several files that fit {photo}")
+            if matches:
+                return files[matches[0]]
+        raise InputError(f"{folder}: has no {photo.stem}.txt or voc_{photo.stem}.txt for {photo}")
 
     paths = {record["file_name"]: file_of(record) for record in records}
     return lambda record: Lexicon.read(paths[record["file_name"]])

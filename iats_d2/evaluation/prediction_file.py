@@ -1,5 +1,6 @@
 """Reads the JSON Lines of ``iats read``, and finds each line's photo in a dataset."""
 
+import filecmp
 import json
 import os
 import unicodedata
@@ -29,7 +30,7 @@ def pair_with_truth(
             result = json.loads(line)
             name = os.fspath(result["file_name"])
             predictions = list(map(_prediction, result["instances"]))
-        photos = finder.find(name)
+        photos = [i for i in finder.find(name) if not _differ(name, records[i]["file_name"])]
         if len(photos) > 1:
             raise InputError(f"{place}: {name} fits several photos of {truth}; add its folder")
         if not photos:
@@ -43,10 +44,16 @@ def pair_with_truth(
     return [(record, found.get(i, [])) for i, record in enumerate(records)], len(strangers)
 
 
+def _differ(photo: str, other: str) -> bool:
+    """Namesakes that are both at hand are one photo only if their contents are."""
+    return os.path.isfile(photo) and os.path.isfile(other) and not filecmp.cmp(photo, other)
+
+
 def _prediction(instance: dict[str, Any]) -> Prediction:
     polygon = np.array(instance["polygon"], float).reshape(-1, 2)
-    if not np.isfinite(polygon).all():
-        raise ValueError("a polygon's numbers must be finite")
+    score = float(instance.get("score", 1))
+    if not np.isfinite(np.append(polygon, score)).all():
+        raise ValueError("a polygon's numbers and its score must be finite")
     text = instance.get("text")
     text = None if text is None else unicodedata.normalize("NFC", text)
-    return Prediction(polygon, text, float(instance.get("score", 1)))
+    return Prediction(polygon, text, score)

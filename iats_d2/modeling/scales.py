@@ -58,15 +58,16 @@ def with_other_scales(
     words.zoom = torch.ones_like(words.scores)
     found = [words]
     for index, inputs in enumerate(batched_inputs):
-        size, coarser = inputs["image"].shape[1:], 1.0
+        size, finest, coarsest = inputs["image"].shape[1:], 1.0, 1.0
         for image in inputs.get("other_scales", ()):
             zoom = max(image.shape[1:]) / max(size)
             more = rescale_words(detect(image), [image.shape[1:]], [size])
             more.zoom = torch.full_like(more.scores, zoom)
             more.image_index += index
             heights = more.pred_boundaries.heights()
-            found.append(more[heights > _LARGE if zoom < 1 else heights * coarser < _SMALL])
-            coarser = max(coarser, zoom)
+            missed = heights * coarsest > _LARGE if zoom < 1 else heights * finest < _SMALL
+            found.append(more[missed])
+            finest, coarsest = max(finest, zoom), min(coarsest, zoom)
     return Instances.cat(found)
 
 

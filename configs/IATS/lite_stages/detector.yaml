@@ -7,10 +7,10 @@ DATASETS:
   TRAIN: ("datasets/total_text/train.json", "datasets/icdar2015/train.json")
   TRAIN_WEIGHTS: (0.85, 0.15)
 SYNTH:
-  SHARE: 0.3
+  SHARE: 0.35
 SOLVER:
   IMS_PER_BATCH: 12
   BASE_LR: 0.002
-  DECAY_SHARE: 0.45
-  MAX_ITER: 5200
+  DECAY_SHARE: 0.6
+  MAX_ITER: 4400
 OUTPUT_DIR: output/detector

@@ -13,8 +13,8 @@ import numpy as np
 from ...errors import InputError, located
 from ...files import numbered_lines, read_json
 from ...structures import PRINTABLE_ASCII
-from ..coco import UNKNOWN_CHARACTER, Record, load_text_json
-from .labels import box_corners, photo, word
+from ..coco import UNKNOWN_CHARACTER, Record, load_text_json, words_of
+from .labels import ANY_FOLDER, box_corners, photo, word
 
 # The characters of AdelaiDet's `rec` codes, by the code that pads them.
 _VOCABULARIES = {
@@ -26,7 +26,10 @@ _CUBIC_BEZIER = [1, 3, 3, 1] * _STEPS ** np.arange(4) * (1 - _STEPS) ** np.arang
 
 
 def read_coco(path: Path) -> Iterator[Record]:
-    return (record | {"source": str(path)} for record in load_text_json(path))
+    for record in load_text_json(path):
+        if len(words_of(record)) < len(record["annotations"]):
+            raise InputError(f"{path}: has objects without a `text`, which converting would lose")
+        yield record | {"source": str(path)}
 
 
 def read_adelaidet(path: Path) -> Iterator[Record]:
@@ -39,7 +42,7 @@ def read_adelaidet(path: Path) -> Iterator[Record]:
         endings = Counter(each["rec"][-1] for each in dataset["annotations"])
         padding = max(endings, key=endings.__getitem__, default=96)
         if padding not in _VOCABULARIES:
-            raise ValueError(f"its `rec` codes are padded with {padding}, not with 96 or 37")
+            raise ValueError(f"its `rec` codes are padded with {padding!r}, not with 96 or 37")
     for number, annotation in enumerate(dataset["annotations"], 1):
         with located(f"{path}: annotation {annotation.get('id', number)}"):
             if not all(0 <= code <= padding for code in annotation["rec"]):
@@ -90,9 +93,11 @@ def read_ppocr(path: Path) -> Iterator[Record]:
 
 
 def read_labelme(path: Path) -> Iterator[Record]:
-    document, words = read_json(path), []
+    document = read_json(path)
     with located(path):
         shapes, name = list(document["shapes"]), f"{path.parent}/{document['imagePath']}"
+        size = {"width": document.get("imageWidth"), "height": document.get("imageHeight")}
+        record = photo(path, name, [], **size) | ANY_FOLDER
     for number, shape in enumerate(shapes, 1):
         with located(f"{path}: shape {number}"):
             points, kind = shape["points"], shape.get("shape_type") or "polygon"
@@ -100,9 +105,8 @@ def read_labelme(path: Path) -> Iterator[Record]:
                 raise ValueError(f"a {kind} outlines no word; draw a polygon or a rectangle")
             if kind == "rectangle" and len(points) == 2:
                 points = box_corners(*points[0], *points[1])
-            words.append(word(points, shape["label"]))
-    size = {"width": document.get("imageWidth"), "height": document.get("imageHeight")}
-    yield photo(path, name, words, **size)
+            record["annotations"].append(word(points, shape["label"]))
+    yield record
 
 
 def read_ctw1500(path: Path) -> Iterator[Record]:

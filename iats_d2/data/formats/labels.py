@@ -11,12 +11,14 @@ from ...files import TextFile
 from ..coco import Record, checked_polygon, make_annotation
 
 DONT_CARE = "###"
+# Marks a record whose photo is named from its label file's folder, and may lie in another.
+ANY_FOLDER = {"any_folder": True}
 
 
 def word(numbers: ArrayLike, text: str, dont_care: bool = False) -> dict[str, Any]:
     if not isinstance(text, str):
         raise ValueError(f"the text must be a string, not {text!r}")
-    text = unicodedata.normalize("NFC", text.strip())
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
     dont_care = dont_care or text == DONT_CARE
     polygon = checked_polygon(numbers, dont_care).round(2)
     return make_annotation(polygon, "" if dont_care else text, iscrowd=dont_care)
@@ -37,4 +39,4 @@ def photo(source: object, name: str, words: list[dict[str, Any]], **size: Any) -
 def photo_named_by(path: TextFile, words: list[dict[str, Any]]) -> Record:
     """For formats with one file a photo, such as ``gt_NAME.txt`` or ``NAME.jpg.txt``."""
     name = re.sub("^(poly_)?gt_", "", path.stem, flags=re.IGNORECASE)
-    return photo(path, f"{path.parent}/{name}", words)
+    return photo(path, f"{path.parent}/{name}", words) | ANY_FOLDER

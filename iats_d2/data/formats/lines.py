@@ -42,6 +42,8 @@ def read_icdar2013(path: TextFile) -> Iterator[Record]:
         match = _ICDAR2013_LINE.fullmatch(line)
         if not match or not re.fullmatch('".*"', match[5]):
             raise ValueError('expected x1 y1 x2 y2 "text"')
+        if re.fullmatch('" ?"".*"""', match[5]):
+            raise ValueError("its quotes are doubled, as a spreadsheet saves them")
         corners = box_corners(*map(float, match.groups()[:4]))
         return word(corners, match[5][1:-1].replace('\\"', '"'))
 

@@ -30,7 +30,7 @@ _TEXT_WEIGHT = 1.0
 # For each of the first few characters, so that reading little is no way to be confident.
 _CHARACTER_BONUS, _MAX_BONUS_CHARACTERS = 0.7, 4
 # Views this close to the best are read too, and after reading are kept as the alternative.
-_READ_MARGIN, _ALTERNATIVE_MARGIN = 6.0, 4.0
+_CLOSE_MARGIN = 3.0
 
 # VTI reads a word again, upside down, below this confidence.
 _RETRY_CONFIDENCE = 0.5
@@ -76,7 +76,7 @@ def weigh_views(
     first_evidence = _evidence(readings)
     priors = _priors(boundaries, image_index, readings, first_evidence)
     plausibility = first_evidence + priors
-    doubtful = plausibility > plausibility.amax(1, keepdim=True) - _READ_MARGIN
+    doubtful = plausibility > plausibility.amax(1, keepdim=True) - _CLOSE_MARGIN
     doubtful[:, 0] = False
     if doubtful.any():
         readings = Instances.cat([readings, read(*doubtful.nonzero().unbind(1))])
@@ -90,7 +90,7 @@ def weigh_views(
     rows[word, view] = torch.arange(len(readings), device=rows.device)
 
     top_scores, top_views = scores.topk(2)
-    close = top_scores[:, 0] - top_scores[:, 1] < _ALTERNATIVE_MARGIN
+    close = top_scores[:, 0] - top_scores[:, 1] < _CLOSE_MARGIN
     best, second = rows.gather(1, top_views).unbind(1)
     return readings[best], readings[torch.where(close, second, best)]
 
