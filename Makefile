@@ -43,7 +43,7 @@ lint: env
 # The kernels take plain pointers, so they compile without a GPU or a CUDA PyTorch.
 check-cuda:
 	for source in iats_d2/ops/csrc/cuda/*.cu; do \
-		nvcc -std=c++17 -Werror all-warnings -c "$$source" -o /dev/null || exit 1; \
+		nvcc -std=c++17 -arch=sm_75 -Werror all-warnings -c "$$source" -o /dev/null || exit 1; \
 	done
 
 gpu-check: export PYTHONPATH := $(CURDIR):$(PYTHONPATH)

@@ -1,6 +1,7 @@
 """
-Scores a model on 200 synthetic photos of vertical text, whose fonts, words and backgrounds no
-config trains on. `projects/TextSpotting/lite_data/fetch.sh` sets those fonts and words aside.
+Scores a model on 200 synthetic photos of vertical text, with unseen fonts, words and backgrounds.
+`projects/TextSpotting/lite_data/fetch.sh` sets those fonts and words aside; 35 of its 1,409 words
+also occur in the real training labels.
 """
 
 import argparse

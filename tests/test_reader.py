@@ -120,7 +120,7 @@ def test_words_that_look_the_same_another_way():
     assert alike.int().tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1], [0, 0, 0]]
 
 
-def scripted(readings, layouts=(0, 0, 0), asked=None):
+def scripted(readings, layouts=(0, 0, 0), asked=None, view_logits=(0.0,) * 8):
     """A `read` whose word w in view v gives `readings[w][v]`: a text and its probability."""
 
     def read(word, view):
@@ -134,7 +134,7 @@ def scripted(readings, layouts=(0, 0, 0), asked=None):
             view=view,
             transcripts=Transcripts.from_texts([text for text, _ in answers]),
             log_likelihood=torch.tensor([math.log(p) for _, p in answers]),
-            view_logits=torch.zeros(len(word), 8),
+            view_logits=torch.tensor(view_logits).repeat(len(word), 1),
             layouts=torch.tensor(layouts)[word],
         )
 
@@ -149,9 +149,13 @@ def test_vti_reads_again_upside_down_only_under_half_confidence():
         {0: ("LETOH", 0.9), 3: ("HOTEL", 0.6)},
     ]
     asked = []
-    best, _ = retry_upside_down(words, torch.zeros(3).long(), scripted(readings, (0, 0, 1), asked))
+    read = scripted(readings, (0, 0, 1), asked, view_logits=(20.0,) + (0.0,) * 7)
+    best, _ = retry_upside_down(words, torch.zeros(3).long(), read)
     assert best.transcripts.tolist() == ["SURE", "OPEN", "HOTEL"]
     assert (0, 3) not in asked
+    in_doubt_of_the_pose = scripted(readings)
+    best, _ = retry_upside_down(words, torch.zeros(3).long(), in_doubt_of_the_pose)
+    assert best.transcripts.tolist()[0] == "NEVER"
 
 
 @pytest.mark.parametrize("little", ["", "l"])

@@ -1,13 +1,15 @@
 import pytest
 import torch
 from detectron2.structures import Instances, RotatedBoxes
-from helpers import SAMPLES, small_config
+from helpers import SAMPLES, sign, small_config, turned
 from torch.testing import assert_close
 
 from iats_d2 import InputError, Spotter, TextTrainer
+from iats_d2.data.mapper import to_tensor
+from iats_d2.engine.results import photo_result
 from iats_d2.modeling.rotated.boxes import AxisBoxTransform
 from iats_d2.modeling.rotated.heads import vertical_kinds
-from iats_d2.structures import TextBoundaries
+from iats_d2.structures import TextBoundaries, Transcripts
 from iats_d2.structures.transcripts import VERTICAL_KINDS
 
 
@@ -84,6 +86,37 @@ def test_each_word_reports_its_vertical_kind():
         "bottom-to-top",
         "stacked",
     ]
+
+
+def read_proposal(photo, box, prepare=lambda heads: None):
+    """The JSON's word for one proposal, which the box head passes on as it is."""
+    model = TextTrainer.build_model(small_config("VTI/lite.yaml")).eval()
+    heads = model.roi_heads
+    heads.box_head.predictor.weight.data.zero_()
+    heads.box_head.predictor.bias.data = torch.tensor([9.0, 0, 0, 0, 0, 0])
+    prepare(heads)
+    with torch.no_grad():
+        images = model.preprocess_image([{"image": to_tensor(photo)}])
+        proposals = [Instances(photo.shape[:2], proposal_boxes=boxes(box, box))]
+        (words,), _ = heads(images, model.backbone(images.tensor), proposals)
+    words.lines = torch.arange(len(words))
+    (word,) = photo_result("", words)["instances"]
+    return word
+
+
+@pytest.mark.parametrize(("degrees", "kind"), [(90, "bottom-to-top"), (-90, "top-to-bottom")])
+def test_reading_decides_which_way_a_sideways_box_runs(degrees, kind):
+    word = read_proposal(turned(sign("MARKET"), degrees), [240, 240, 210, 42, 90])
+    assert (word["text"], word["vertical"], word["angle"]) == ("MARKET", kind, degrees)
+
+
+def test_stacked_words_go_through_the_character_detector():
+    def spell_xy(heads):
+        classes = heads.reader.charset.encode(Transcripts.from_texts(["XY"]))
+        heads.reader.characters.forward = lambda *_: (classes, torch.zeros(1))
+
+    word = read_proposal(sign("\n".join("HOTEL")), [240, 240, 265, 44, 90], spell_xy)
+    assert (word["text"], word["vertical"], word["angle"]) == ("XY", "stacked", -90)
 
 
 def test_text_rpn_works_with_the_stock_rotated_heads(tmp_path):

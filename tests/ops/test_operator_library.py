@@ -33,7 +33,7 @@ def test_opcheck(name, dtype, device):
 
 
 @needs_cuda
-def test_work_waits_its_turn_on_the_current_stream():
+def test_work_waits_its_turn_on_the_current_cuda_stream():
     expected = ops.rotated_iou(*arguments("cpu")["rotated_iou"])
     a, b, _ = arguments("cuda")["rotated_iou"]
     late, busy = torch.zeros_like(a), torch.ones(8192, 8192, device="cuda")
@@ -46,7 +46,7 @@ def test_work_waits_its_turn_on_the_current_stream():
 
 @needs_cuda
 @pytest.mark.parametrize("name", ["rotated_iou", "inclined_nms", "rotated_roi_pool"])
-def test_refuses_mixed_devices(name):
+def test_refuses_cuda_beside_cpu_tensors(name):
     first, *others = arguments("cpu")[name]
     with pytest.raises(ValueError, match="must be on one device, got cuda:0 and cpu"):
         getattr(operators, name)(first.cuda(), *others)

@@ -35,6 +35,8 @@ class CharacterDetector(nn.Module):
             nn.Linear(2 * in_channels * _POOLED_COLUMNS, in_channels), nn.ReLU()
         )
         self.classifier = nn.Linear(in_channels, num_classes)
+        # Names the character at each step. It can start as a CTC reader's, which knows them all.
+        self.step_classifier = nn.Linear(in_channels, num_classes)
         self.matcher = Matcher([0.35, 0.6], [0, -1, 1], allow_low_quality_matches=True)
         self.transform = Box2BoxTransform(weights=(4, 4, 2, 2))
         sizes = [scale * _ANCHOR_UNIT for scale in _SCALES]
@@ -99,7 +101,7 @@ class CharacterDetector(nn.Module):
     def _propose(
         self, sequences: Tensor, size: tuple[int, int]
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The feature maps (N, 2C, 1, T), and every anchor (A, 4), its logit and its deltas."""
+        """The feature maps (N, 2C + classes, 1, T), and each anchor (A, 4), logit and deltas."""
         count, steps, _ = sequences.shape
         maps = self.conv(sequences.transpose(1, 2))
         outputs = self.proposer(maps.transpose(1, 2)).float().view(-1, 5)
@@ -107,7 +109,8 @@ class CharacterDetector(nn.Module):
         centres = torch.stack([x, torch.full_like(x, size[0] / 2)], dim=1).repeat(1, 2)
         offsets = _row_offsets(torch.arange(count, device=maps.device))
         anchors = offsets[:, None, None] + centres[:, None] + self.cell_anchors
-        features = torch.cat([sequences.transpose(1, 2), maps.float()], dim=1)[:, :, None]
+        names = self.step_classifier(sequences).float().log_softmax(-1).transpose(1, 2)
+        features = torch.cat([sequences.transpose(1, 2), maps.float(), names], dim=1)[:, :, None]
         return features, anchors.view(-1, 4), outputs[:, 0], outputs[:, 1:]
 
     def _classify(
@@ -117,7 +120,8 @@ class CharacterDetector(nn.Module):
         top = torch.zeros_like(first)
         rois = torch.stack([rows.float(), first, top, last, top], dim=1)
         pooled = roi_pool(features.contiguous(), rois, (1, _POOLED_COLUMNS))
-        return self.classifier(self.box_head(pooled.flatten(1))).float()
+        looks, names = pooled.tensor_split([-self.classifier.out_features], dim=1)
+        return self.classifier(self.box_head(looks.flatten(1))).float() + names.amax((2, 3))
 
 
 def _row_offsets(rows: Tensor) -> Tensor:

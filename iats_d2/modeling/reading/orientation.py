@@ -53,12 +53,12 @@ def retry_upside_down(
     """VTI's rule. A stacked word, whose letters stand upright, is turned if it would run up."""
     first, _ = trust_order(boundaries, image_index, read)
     stacked = first.layouts == STACKED
-    unsure = (first.log_likelihood < math.log(_RETRY_CONFIDENCE)) | (
-        first.transcripts.lengths() == 0
-    )
+    confidence = first.log_likelihood + _right_way_up(first)
+    unsure = (confidence < math.log(_RETRY_CONFIDENCE)) | (first.transcripts.lengths() == 0)
     retried = torch.where(stacked, boundaries.angles() > 0, unsure).nonzero()[:, 0]
     second = read(retried, torch.full_like(retried, HALF_TURN))
-    better = stacked[retried] | (_text_scores(second) > _text_scores(first[retried]))
+    old, new = (_text_scores(each) + _right_way_up(each) for each in (first[retried], second))
+    better = stacked[retried] | (new > old)
     rows = first.word.clone()
     rows[retried[better]] = len(first) + better.nonzero()[:, 0]
     best = Instances.cat([first, second])[rows]
@@ -108,6 +108,12 @@ def _evidence(readings: Instances) -> Tensor:
     shared = logits.masked_fill(~alike, -torch.inf).amax(1, keepdim=True)
     logits = torch.where(alike, shared, logits).log_softmax(1).clamp(min=-_MAX_EVIDENCE)
     return logits.gather(1, BETWEEN.to(logits.device)[readings.view])
+
+
+def _right_way_up(readings: Instances) -> Tensor:
+    """(R,): the log of the pose head's belief that each strip is not upside down."""
+    logits = readings.view_logits
+    return F.logsigmoid(logits[:, 0] - _IN_ORDER_BIAS - logits[:, HALF_TURN])
 
 
 def _text_scores(readings: Instances) -> Tensor:

@@ -50,6 +50,9 @@ def load_stored_reader(reader: nn.Module, charset: str, path: StrPath) -> None:
     model_file = ModelFile.read(path)
     state = reader.state_dict()
     tensors = {name.partition("reader.")[2]: tensor for name, tensor in model_file.tensors.items()}
+    for part in ("weight", "bias"):
+        if (known := tensors.get(f"recognizer.classifier.{part}")) is not None:
+            tensors.setdefault(f"characters.step_classifier.{part}", known)
     tensors = match_classes(tensors, model_file.charset, state, charset)
     fitting = {n: t for n, t in tensors.items() if n in state and t.shape == state[n].shape}
     if any(not name.startswith(_OPTIONAL_PARTS) for name in state.keys() - fitting.keys()):

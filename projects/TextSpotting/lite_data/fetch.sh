@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fetches the fonts and words that the shipped model's generator draws with. Needs apt and npm.
-# A share of both goes to held_out/, which no config trains on, for synthetic test sets.
+# A share of both goes to held_out/, which no config draws from, for synthetic test sets.
 set -euo pipefail
 lists=$(cd "$(dirname "$0")" && pwd)
 out=$(realpath -m "${DETECTRON2_DATASETS:-datasets}/synth")
