@@ -71,6 +71,8 @@ def _add_detector(model: CN) -> None:
     model.IATS.READ = True
     # With CTC, part what is read with spaces into words. Training on whole lines turns it off.
     model.IATS.SPLIT_AT_SPACES = False
+    # Join close words that are read without a space. Only for a reader trained on word crops.
+    model.IATS.JOIN_PIECES = False
     # Eq. 19's weights of REM and BRM.
     model.IATS.LOSS_WEIGHTS = (1.0, 0.01)
     # Eq. 19 in pre-training: multiply REM's and BRM's weights by e^(1 - iteration / MAX_ITER).
@@ -188,6 +190,8 @@ def _add_data(cfg: CN) -> None:
     cfg.INPUT.TEXT.ROTATION_SHARE = 0.5
     # The share of crops that are mirrored.
     cfg.INPUT.TEXT.MIRROR_SHARE = 0.15
+    # In testing, the most that a small photo is enlarged by. 0 is no limit.
+    cfg.INPUT.TEXT.MAX_UPSCALE = 0.0
     # In testing, IATS also looks for large text at the powers of this share of the size. 0 is off.
     cfg.INPUT.TEXT.COARSE_SCALE = 0.0
     # And for small text, in tiles, at no less than this share of the photo's own size. 0 is off.

@@ -13,7 +13,7 @@ MODEL:
     LOSS_WEIGHTS: (0.3, 0.1)
     SPLIT_AT_SPACES: True
   IBM:
-    THRESHOLD: 0.4
+    THRESHOLD: 0.35
     # Hardly any region below this reads as a word, and each costs several strips.
     MIN_SCORE: 0.8
     LOSS_WEIGHTS: (1.0, 8.0, 0.5)
@@ -41,6 +41,7 @@ INPUT:
   TEXT:
     CROP_SIZE: 256
     HEIGHT_RANGE: (10, 80)
+    MAX_UPSCALE: 1.2
     COARSE_SCALE: 0.33
     MIN_FINE_SCALE: 0.6
 DATALOADER:

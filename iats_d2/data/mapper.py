@@ -48,7 +48,8 @@ class TextDatasetMapper:
     Args:
         augmentations: any of Detectron2's or ours, for training.
         test_size: the short side in testing, and a limit on the long side.
-        coarse_scale, min_fine_scale: as in ``INPUT.TEXT``. They add ``other_scales`` in testing.
+        max_upscale, coarse_scale, min_fine_scale: as in ``INPUT.TEXT``. The last two add
+            ``other_scales`` in testing.
         detector: whose targets to add: IBM's "priors" at ``prior_stride``, "rotated" boxes, or the
             "stock" boxes of ``DatasetMapper``, with masks in ``mask_format`` unless that is None.
         give_boundaries: in testing, add the true ``boundaries``, for a model that only reads.
@@ -61,6 +62,7 @@ class TextDatasetMapper:
         *,
         augmentations: Sequence[T.Augmentation | T.Transform] = (),
         test_size: tuple[int, int] = (800, 1333),
+        max_upscale: float = 0.0,
         coarse_scale: float = 0.0,
         min_fine_scale: float = 0.0,
         image_format: str = "RGB",
@@ -76,6 +78,7 @@ class TextDatasetMapper:
         self.is_train = is_train
         self.augmentations = T.AugmentationList(augmentations)
         self.test_size = test_size
+        self.max_upscale = max_upscale
         self.coarse_scale = coarse_scale
         self.min_fine_scale = min_fine_scale
         self.image_format = image_format
@@ -99,6 +102,7 @@ class TextDatasetMapper:
             "is_train": is_train,
             "augmentations": _augmentations(cfg, stock=detector == "stock") if is_train else (),
             "test_size": (cfg.INPUT.MIN_SIZE_TEST, cfg.INPUT.MAX_SIZE_TEST),
+            "max_upscale": cfg.INPUT.TEXT.MAX_UPSCALE,
             "coarse_scale": cfg.INPUT.TEXT.COARSE_SCALE,
             "min_fine_scale": cfg.INPUT.TEXT.MIN_FINE_SCALE,
             "image_format": cfg.INPUT.FORMAT,
@@ -118,6 +122,7 @@ class TextDatasetMapper:
             return inputs | self._training_inputs(photo, record)
         short_side, long_limit = self.test_size
         scale = min(short_side / min(photo.shape[:2]), long_limit / max(photo.shape[:2])) or 1
+        scale = min(scale, self.max_upscale or scale)
         if self.give_boundaries:
             words = word_instances(words_of(record), photo.shape[:2], self.num_points)
             inputs["boundaries"] = words.gt_boundaries

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from detectron2.structures import Instances
 
-from ..structures import STACKED, PixelPyramid, TextBoundaries, Transcripts, polylines
-from ..structures.neighbours import Reach, possible_links
+from ..structures import STACKED, PixelPyramid, TextBoundaries, Transcripts
+from ..structures.neighbours import Reach, joined, possible_links
 from ..structures.strips import spline_grid, strip_boundary, strip_widths
 from .augmentations import RandomDistortion
 from .coco import Record, words_of
@@ -68,11 +68,8 @@ def _with_pairs(words: Instances, share: float) -> Instances:
     if len(links) == 0:
         return words
     first, second = (words[index] for index in links.T)
-    sides = zip(first.gt_boundaries.sides(), second.gt_boundaries.sides(), strict=True)
-    count = words.gt_boundaries.num_points // 2
-    top, bottom = (polylines.resample(torch.cat(side, dim=1), count) for side in sides)
     texts = zip(first.gt_transcripts, second.gt_transcripts, strict=True)
-    first.gt_boundaries = TextBoundaries.from_sides(top, bottom)
+    first.gt_boundaries = joined([first.gt_boundaries, second.gt_boundaries])
     first.gt_transcripts = Transcripts.from_texts(list(map(" ".join, texts)))
     return Instances.cat([words, first])
 

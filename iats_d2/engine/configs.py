@@ -99,7 +99,8 @@ def stored_settings(cfg: CfgNode) -> dict[str, Any]:
         return {key: value for key, value in values.items() if value != {}}
 
     inputs = {key: cfg.INPUT[key] for key in ("FORMAT", "MIN_SIZE_TEST", "MAX_SIZE_TEST")}
-    inputs["TEXT"] = {key: cfg.INPUT.TEXT[key] for key in ("COARSE_SCALE", "MIN_FINE_SCALE")}
+    scales = "MAX_UPSCALE", "COARSE_SCALE", "MIN_FINE_SCALE"
+    inputs["TEXT"] = {key: cfg.INPUT.TEXT[key] for key in scales}
     return changed({"MODEL": cfg.MODEL}, get_cfg()) | {"INPUT": inputs}
 
 

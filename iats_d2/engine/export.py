@@ -59,6 +59,7 @@ def export(model: nn.Module, cfg: CfgNode) -> bytes:
         "std": cfg.MODEL.PIXEL_STD,
         "short_side": cfg.INPUT.MIN_SIZE_TEST,
         "max_long_side": cfg.INPUT.MAX_SIZE_TEST,
+        "max_upscale": cfg.INPUT.TEXT.MAX_UPSCALE,
         "size_divisibility": model.backbone.size_divisibility,
         "feature_stride": model.backbone.output_shape()["detection"].stride,
     }

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from ..errors import InputError
 from ..structures import FeatureMap
 from .boundary import BoundaryDetector
 from .reading import Reader
+from .reading.joins import join_pieces
 from .scales import in_tiles, with_other_scales, without_repeats
 from .words import Inputs, keep_legible, output_sizes, rescale_words, split_words, training_words
 
@@ -28,6 +30,7 @@ class IATS(nn.Module):
         loss_weights: Eq. 19's weights of REM and BRM.
         pretrain_iterations: if not 0, the run over which they fall from e times as much.
         split_at_spaces: make several words of one that is read with spaces.
+        join_pieces: make one word of close neighbours that are read without a space.
     """
 
     pixel_mean: Tensor
@@ -47,6 +50,7 @@ class IATS(nn.Module):
         loss_weights: Sequence[float],
         pretrain_iterations: int = 0,
         split_at_spaces: bool = False,
+        join_pieces: bool = False,
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -57,6 +61,7 @@ class IATS(nn.Module):
         self.loss_weights = loss_weights
         self.pretrain_iterations = pretrain_iterations
         self.split_at_spaces = split_at_spaces
+        self.join_pieces = join_pieces
         self.register_buffer("pixel_mean", torch.tensor(pixel_mean).view(-1, 1, 1), False)
         self.register_buffer("pixel_std", torch.tensor(pixel_std).view(-1, 1, 1), False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -81,6 +86,7 @@ class IATS(nn.Module):
             "pretrain_iterations": cfg.SOLVER.MAX_ITER if iats.PRETRAIN_SCHEDULE else 0,
             "split_at_spaces": iats.SPLIT_AT_SPACES
             and cfg.MODEL.READER.RECOGNIZER == "CTCRecognizer",
+            "join_pieces": iats.JOIN_PIECES,
         }
 
     @property
@@ -117,13 +123,17 @@ class IATS(nn.Module):
         words = self.detector(detection, self.detector.ibm(features["detection"]))
         words = with_other_scales(words, batched_inputs, self._detect_in_tiles)
         words = words[words.scores > self.score_threshold]  # Reading can only lower a score.
-        if self.reader is not None:
+        if self.reader is None:
+            words = without_repeats(words)
+        else:
             source = self.reader.source(batched_inputs, features)
-            words = self.reader(source, words, detection.image_sizes, split=self.split_at_spaces)
-            words = keep_legible(words, self.score_threshold)
+            read = partial(self.reader, source, sizes=detection.image_sizes)
+            words = keep_legible(read(words, split=self.split_at_spaces), self.score_threshold)
+            words = without_repeats(words)
+            if self.join_pieces:
+                words = join_pieces(words, read)
         sizes = output_sizes(batched_inputs)
-        words = rescale_words(without_repeats(words), detection.image_sizes, sizes)
-        return split_words(words, sizes)
+        return split_words(rescale_words(words, detection.image_sizes, sizes), sizes)
 
     def losses(self, batched_inputs: Inputs) -> dict[str, Tensor]:
         images = [each["image"] for each in batched_inputs]

@@ -1,5 +1,6 @@
 """Which words go on from which along a line of text."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from .boundaries import TextBoundaries
+from .polylines import resample
 
 _MIN_TURN_COSINE = 0.6
 
@@ -47,3 +49,10 @@ def possible_links(boundaries: TextBoundaries, stacked: Tensor, reach: Reach) ->
         & (stacked[word] == stacked[after])
     )
     return pairs.T[possible][step[possible].norm(dim=1).argsort()]
+
+
+def joined(pieces: Sequence[TextBoundaries]) -> TextBoundaries:
+    """For each word of the first of ``pieces``, one boundary round it and its like in the rest."""
+    sides = zip(*(piece.sides() for piece in pieces), strict=True)
+    count = pieces[0].num_points // 2
+    return TextBoundaries.from_sides(*(resample(torch.cat(side, dim=1), count) for side in sides))
