@@ -33,5 +33,6 @@ dependencies:
   - pytest=9.*
   - ruff=0.16.*
   - selenium=4.*
+  - types-pyyaml=6.*
   - pip:
       - pillow-heif==1.*

@@ -46,12 +46,13 @@ def test_a_stacked_word_runs_down(spotter):
     assert word["angle"] == pytest.approx(-90, abs=6)
 
 
-def test_an_ambiguous_word_stands_upright_alone_and_follows_its_neighbours(spotter):
-    (alone,) = words_in(spotter, sign("SOS"))
-    assert alone["text"] == "SOS" and abs(alone["angle"]) < 6
+@pytest.mark.parametrize("text", ["689", "MOM", "SOS"])
+def test_an_ambiguous_word_stands_upright_alone_and_follows_its_neighbours(spotter, text):
+    (alone,) = words_in(spotter, sign(text))
+    assert alone["text"] == text and abs(alone["angle"]) < 6
     assert abs(alone["alternatives"][0]["angle"]) > 174
-    among = words_in(spotter, turned(sign("PLEASE\nSOS\nRESCUE\nTEAM"), 180))
-    assert [word["text"] for word in among] == ["PLEASE", "SOS", "RESCUE", "TEAM"]
+    among = words_in(spotter, turned(sign(f"PLEASE\n{text}\nRESCUE\nTEAM"), 180))
+    assert [word["text"] for word in among] == ["PLEASE", text, "RESCUE", "TEAM"]
     assert abs(among[1]["angle"]) > 174
 
 

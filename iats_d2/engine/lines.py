@@ -61,8 +61,11 @@ def _in_page_order(
     rows: list[list[list[int]]] = []
     row_end = -np.inf
     for line in sorted(lines, key=lambda line: down[line].mean()):
-        if not down[line].mean() <= row_end:
+        level, height = down[line].mean(), float(heights[line].mean())
+        if not level <= row_end:
             rows.append([])
-            row_end = down[line].mean() + float(heights[line].mean()) / 2
+            row_end = level + height / 2
+        # A wide row drifts, as the page's tilt is never known exactly.
+        row_end = max(row_end, level + height / 4)
         rows[-1].append(line)
     return [line for row in rows for line in sorted(row, key=lambda line: across[line[0]])]

@@ -97,7 +97,7 @@ def read_labelme(path: Path) -> Iterator[Record]:
     with located(path):
         shapes, name = list(document["shapes"]), f"{path.parent}/{document['imagePath']}"
         size = {"width": document.get("imageWidth"), "height": document.get("imageHeight")}
-        record = photo(path, name, [], **size) | ANY_FOLDER
+        record: Record = photo(path, name, [], **size) | ANY_FOLDER
     for number, shape in enumerate(shapes, 1):
         with located(f"{path}: shape {number}"):
             points, kind = shape["points"], shape.get("shape_type") or "polygon"

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from ...structures import STACKED, TextBoundaries
 from ...structures.views import BETWEEN, HALF_TURN, NUM_VIEWS, TRANSPOSED
 from .pose import NEAR_SQUARE_ASPECT
-from .symmetry import same_looking_views
+from .symmetry import same_looking_views, turnable
 
 # The pose output favours view 0 by about this much, since most training strips are in order.
 _IN_ORDER_BIAS = 2.5
@@ -77,6 +77,7 @@ def weigh_views(
     priors = _priors(boundaries, image_index, readings, first_evidence)
     plausibility = first_evidence + priors
     doubtful = plausibility > plausibility.amax(1, keepdim=True) - _CLOSE_MARGIN
+    doubtful |= _twin_views(readings, plausibility.argmax(1))
     doubtful[:, 0] = False
     if doubtful.any():
         readings = Instances.cat([readings, read(*doubtful.nonzero().unbind(1))])
@@ -89,13 +90,22 @@ def weigh_views(
     rows = torch.zeros_like(scores, dtype=torch.long)
     rows[word, view] = torch.arange(len(readings), device=rows.device)
 
-    top_scores, top_views = scores.topk(2)
-    close = top_scores[:, 0] - top_scores[:, 1] < _CLOSE_MARGIN
-    best, second = rows.gather(1, top_views).unbind(1)
-    return readings[best], readings[torch.where(close, second, best)]
+    top_scores, top_views = scores.max(1, keepdim=True)
+    best = readings[rows.gather(1, top_views)[:, 0]]
+    margins = (top_scores - scores).scatter(1, top_views, torch.inf)
+    margins[_twin_views(best, best.view) & scores.isfinite()] = 0
+    margin, rival = margins.min(1, keepdim=True)
+    second = torch.where(margin < _CLOSE_MARGIN, rival, top_views)
+    return best, readings[rows.gather(1, second)[:, 0]]
 
 
 ORDER_CHECKS = {"none": trust_order, "retry": retry_upside_down, "trained": weigh_views}
+
+
+def _twin_views(readings: Instances, views: Tensor) -> Tensor:
+    """(N, 8): the half turn of each of ``views``, for the words that are text either way up."""
+    opposite = BETWEEN.to(views.device)[views] == HALF_TURN
+    return opposite & turnable(readings.transcripts)[:, None]
 
 
 def _evidence(readings: Instances) -> Tensor:

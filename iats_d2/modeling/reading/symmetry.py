@@ -8,6 +8,7 @@ from ...structures import Transcripts
 _SELF_MIRRORED = frozenset("AHIMOTUVWXYilovwx08")
 _SELF_FLIPPED = frozenset("BCDEHIKOXclox038")
 _TURNED = dict(zip("HINOSXZlosxz0869", "HINOSXZlosxz0896", strict=True))
+_TURNABLE = frozenset(_TURNED) | frozenset("MWbdnpqu")
 
 
 def same_looking_views(transcripts: Transcripts) -> Tensor:
@@ -21,3 +22,9 @@ def same_looking_views(transcripts: Transcripts) -> Tensor:
         for text in transcripts
     ]
     return torch.tensor(rows, dtype=torch.bool, device=transcripts.device).view(-1, 3)
+
+
+def turnable(transcripts: Transcripts) -> Tensor:
+    """(N,): whether each word is text upside down too, as 689 and MOM are."""
+    rows = [bool(text) and _TURNABLE.issuperset(text) for text in transcripts]
+    return torch.tensor(rows, dtype=torch.bool, device=transcripts.device)

@@ -1,0 +1,74 @@
+"""Words whose shape, length or neighbours tempt the shipped model into a wrong reading."""
+
+import numpy as np
+import pytest
+from helpers import font, sign, turned, words_in
+from PIL import Image, ImageDraw
+
+
+known_failure = pytest.mark.xfail(reason="listed in the model card", raises=AssertionError)
+
+
+def texts(spotter, photo):
+    return spotter(photo).pred_transcripts.tolist()
+
+
+def with_arc(photo, text, radius, font_size=40):
+    """Adds ``text`` on a circle round the centre, its middle at the top."""
+    size, along = photo.shape[1::-1], -font(font_size).getlength(text) / 2
+    for character in text:
+        advance = 1.08 * font(font_size).getlength(character)
+        letter = sign(character, size, (size[0] / 2, size[1] / 2 - radius), font_size)
+        photo = np.minimum(photo, turned(letter, -np.degrees((along + advance / 2) / radius)))
+        along += advance
+    return photo
+
+
+@pytest.mark.parametrize("text", ["7", *(pytest.param(c, marks=known_failure) for c in "1I")])
+def test_a_tall_lone_character_is_neither_turned_nor_stacked(spotter, text):
+    words = words_in(spotter, sign(text, font_size=70))
+    assert [(w["text"], w["layout"], w["mirrored"]) for w in words] == [(text, "line", False)]
+    assert abs(words[0]["angle"]) < 15
+
+
+def test_a_code_reads_the_same_across_sideways_and_stacked(spotter):
+    code = "MSKU4738"
+    across = sign(code, (320, 480), font_size=36)
+    sideways = [np.rot90(sign(code, (480, 160), font_size=36), turns) for turns in (1, 3)]
+    stacked = Image.fromarray(sign("", (160, 480)))
+    for index, character in enumerate(code):
+        ImageDraw.Draw(stacked).text((80, 100 + 38 * index), character, "navy", font(36), "mm")
+    words = words_in(spotter, np.concatenate([across, *sideways, stacked], axis=1))
+    words.sort(key=lambda word: word["polygon"][0][0])
+    assert [word["text"] for word in words] == [code] * 4
+    assert [word["layout"] for word in words] == ["line", "line", "line", "stacked"]
+    assert [word["angle"] for word in words] == pytest.approx([0, 90, -90, -90], abs=6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AB1111100007",
+        "www.theatre.com",
+        pytest.param(
+            "https://www.example.org/museum/tickets/summer-2031/page.html", marks=known_failure
+        ),
+    ],
+)
+def test_a_long_string_is_read_whole_and_exactly(spotter, text):
+    assert texts(spotter, sign(text, (1200, 300), font_size=28)) == [text]
+
+
+def test_an_arc_of_over_half_a_circle(spotter):
+    assert texts(spotter, with_arc(sign(""), "INTERNATIONAL", 110)) == ["INTERNATIONAL"]
+
+
+def test_concentric_arcs(spotter):
+    photo = with_arc(with_arc(sign(""), "HARBOURSIDE", 180), "MARKET", 120)
+    assert sorted(texts(spotter, photo)) == ["HARBOURSIDE", "MARKET"]
+
+
+@known_failure
+def test_crossing_words(spotter):
+    photo = np.minimum(turned(sign("STATION"), 35), turned(sign("MUSEUM"), -35))
+    assert sorted(texts(spotter, photo)) == ["MUSEUM", "STATION"]
