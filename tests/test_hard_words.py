@@ -5,7 +5,6 @@ import pytest
 from helpers import font, sign, turned, words_in
 from PIL import Image, ImageDraw
 
-
 known_failure = pytest.mark.xfail(reason="listed in the model card", raises=AssertionError)
 
 

@@ -53,6 +53,7 @@ def _in_page_order(
     right, up = (
         F.normalize((axis * lengths).sum(0), dim=0) for axis in boundaries.letter_axes(stacked)
     )
+    up = F.normalize(up - (up @ right) * right, dim=0)  # Slanted letters must not tilt the rows.
     centres = boundaries.centre_lines()
     # A column counts from its first letter.
     anchors = torch.where(stacked[:, None], centres[:, 0], centres.mean(1))
