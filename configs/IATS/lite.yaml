@@ -13,7 +13,7 @@ MODEL:
     LOSS_WEIGHTS: (0.3, 0.1)
     SPLIT_AT_SPACES: True
   IBM:
-    THRESHOLD: 0.35
+    THRESHOLD: 0.3
     # Hardly any region below this reads as a word, and each costs several strips.
     MIN_SCORE: 0.8
     LOSS_WEIGHTS: (1.0, 8.0, 0.5)

@@ -8,6 +8,8 @@ MODEL:
     CHANNELS: (32, 64, 96, 128)
   TEXT:
     MAX_TRAIN_WORDS: 32
+    # The best end-to-end F on the synthetic val set.
+    SCORE_THRESH_TEST: 0.8
   RPN:
     IN_FEATURES: ["stride8"]
     # Lower than the paper's 0.7, which gives a short run too few positives.

@@ -15,7 +15,8 @@ from ..structures import FeatureMap
 from .boundary import BoundaryDetector
 from .reading import Reader
 from .reading.joins import join_pieces
-from .scales import in_tiles, with_other_scales, without_repeats
+from .repeats import without_repeats
+from .scales import in_tiles, with_other_scales
 from .words import Inputs, keep_legible, output_sizes, rescale_words, split_words, training_words
 
 
@@ -124,14 +125,15 @@ class IATS(nn.Module):
         words = with_other_scales(words, batched_inputs, self._detect_in_tiles)
         words = words[words.scores > self.score_threshold]  # Reading can only lower a score.
         if self.reader is None:
-            words = without_repeats(words)
+            words = without_repeats(words, words.zoom)
         else:
             source = self.reader.source(batched_inputs, features)
             read = partial(self.reader, source, sizes=detection.image_sizes)
             words = keep_legible(read(words, split=self.split_at_spaces), self.score_threshold)
-            words = without_repeats(words)
+            words = without_repeats(words, words.zoom)
             if self.join_pieces:
                 words = join_pieces(words, read)
+        words.remove("zoom")
         sizes = output_sizes(batched_inputs)
         return split_words(rescale_words(words, detection.image_sizes, sizes), sizes)
 

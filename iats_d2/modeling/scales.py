@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise, product
 
-import numpy as np
-import shapely
 import torch
 from detectron2.structures import Instances
 from torch import Tensor
@@ -15,10 +13,6 @@ from .words import Inputs, rescale_words
 _SMALL, _LARGE = 16, 48
 # Tiles start on multiples of any backbone's stride, and are run with this much context.
 _TILE, _HALO = 960, 64
-# Two words are one if this share of the smaller lies in the other.
-_MAX_SHARED = 0.4
-# Lets a whole word beat a slightly surer piece of it.
-_LENGTH_POWER = 0.1
 
 
 def in_tiles(
@@ -69,28 +63,3 @@ def with_other_scales(
             found.append(more[missed])
             finest, coarsest = max(finest, zoom), min(coarsest, zoom)
     return Instances.cat(found)
-
-
-def without_repeats(words: Instances) -> Instances:
-    """Of words from different scales that lie on one another, the best read. Drops ``zoom``."""
-    zoom, image_index = words.zoom.cpu().numpy(), words.image_index.cpu().numpy()
-    words.remove("zoom")
-    if len(np.unique(zoom)) < 2:
-        return words
-    merit = words.scores
-    if words.has("pred_transcripts"):
-        merit = merit * words.pred_transcripts.lengths() ** _LENGTH_POWER
-    rank = merit.argsort(descending=True).argsort().cpu().numpy()
-
-    shapes = shapely.make_valid(shapely.polygons(words.pred_boundaries.tensor.cpu().numpy()))
-    a, b = pairs = shapely.STRtree(shapes).query(shapes)
-    a, b = pairs = pairs[
-        :, (image_index[a] == image_index[b]) & (zoom[a] != zoom[b]) & (rank[a] < rank[b])
-    ]
-    areas = shapely.area(shapes)
-    shared = shapely.area(shapely.intersection(shapes[a], shapes[b]))
-    clashes = pairs.T[shared > _MAX_SHARED * np.minimum(areas[a], areas[b])]
-    kept = np.ones(len(words), bool)
-    for better, worse in clashes[rank[clashes[:, 0]].argsort()].tolist():
-        kept[worse] &= ~kept[better]
-    return words[torch.from_numpy(kept).to(words.scores.device)]

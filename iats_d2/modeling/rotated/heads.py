@@ -16,6 +16,7 @@ from ...structures import STACKED, TextBoundaries
 from ...structures.transcripts import VERTICAL_KINDS
 from ..rcnn import TextImageList, require_text_rcnn
 from ..reading import Reader
+from ..repeats import without_repeats
 from ..words import gather_words, keep_legible, split_words, training_words
 from .box_head import RotatedBoxHead
 
@@ -103,6 +104,8 @@ class VTIROIHeads(ROIHeads):
             return proposals, losses | self.reader.losses(source, words)
         words = self._detect(features[self.in_feature], proposals)
         words = keep_legible(self.reader(source, words, images.image_sizes), self.score_threshold)
+        # NMS keeps a letter inside its word, as their IoU is low.
+        words = without_repeats(words, torch.arange(len(words)))
         words.pred_vertical = vertical_kinds(words.pred_boundaries, words.pred_layouts)
         return split_words(words, images.image_sizes), {}
 
