@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
@@ -38,6 +39,7 @@ app.command(
 def main(argv: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # File names need not be UTF-8.
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.filterwarnings("ignore", "torch.meshgrid")  # Detectron2's own call, for anchors.
     try:
         app(argv, prog_name="iats")
     except (FloatingPointError, InputError, OSError) as error:
