@@ -48,7 +48,7 @@ def test_a_code_reads_the_same_across_sideways_and_stacked(spotter):
     "text",
     [
         "AB1111100007",
-        "www.theatre.com",
+        "info@theatre.com",
         pytest.param(
             "https://www.example.org/museum/tickets/summer-2031/page.html", marks=known_failure
         ),
