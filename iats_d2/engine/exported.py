@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from typing import Any
 
+import cv2
 import onnx
 import onnxruntime
 import torch
@@ -18,28 +19,36 @@ from ..files import StrPath
 from ..model_file import parse_metadata
 from ..modeling import IATS
 from .configs import config_of
+from .cores import own_cores
 
 # Threads cost the other networks more than they gain.
 _LARGE_NETWORKS = ("backbone", "detector.ibm.head", "reader.recognizer.encoder")
 
 
+def _session(model: onnx.ModelProto, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Sizes change from call to call, and idle threads must leave the cores to the next network.
+    options.enable_mem_pattern = False
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
+
+
 class OnnxNetwork(nn.Module):
     def __init__(self, model: onnx.ModelProto, threads: int) -> None:
         super().__init__()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        # Sizes change from call to call, and idle threads must leave the cores to the next network.
-        options.enable_mem_pattern = False
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self.session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"]
-        )
-        self.input_names = [each.name for each in self.session.get_inputs()]
+        # A session's threads are fixed, and would slow photos that each have but one core.
+        self.narrow = _session(model, 1)
+        self.wide = _session(model, threads) if threads > 1 else self.narrow
+        self.input_names = [each.name for each in self.narrow.get_inputs()]
 
     def forward(self, *inputs: Tensor) -> Any:
+        session = self.narrow if own_cores.get() == 1 else self.wide
         arrays = (each.contiguous().numpy() for each in inputs)
-        outputs = self.session.run(None, dict(zip(self.input_names, arrays, strict=True)))
+        outputs = session.run(None, dict(zip(self.input_names, arrays, strict=True)))
         return (
             tuple(map(torch.from_numpy, outputs)) if outputs[1:] else torch.from_numpy(outputs[0])
         )
@@ -72,6 +81,8 @@ def model_of(content: bytes, path: StrPath) -> tuple[IATS, CfgNode]:
     metadata = {each.key: each.value for each in whole.metadata_props}
     cfg = config_of(*parse_metadata(path, metadata))
     cfg.MODEL.DEVICE = "cpu"
+    # OpenCV's idle threads would spin on the cores that the networks need, for 200 ms a call.
+    cv2.setNumThreads(1)
     networks = {
         name: OnnxNetwork(part, torch.get_num_threads() if name in _LARGE_NETWORKS else 1)
         for name, part in _parts(whole).items()

@@ -23,6 +23,7 @@ from ..modeling.words import photo_pyramid
 from ..structures import TextBoundaries
 from ..structures.instances import only_words
 from .configs import check_device, default_config
+from .cores import Cores, torch_threads
 from .decoding import Constraints
 from .lines import sort_into_lines
 from .loading import is_exported, load_model
@@ -71,7 +72,7 @@ class Spotter:
             self._reader()
         self._constraints = Constraints(self.cfg.MODEL.READER.CHARSET, allow, lexicon)
         self._mapper = TextDatasetMapper(self.cfg, is_train=False, give_boundaries=False)
-        self._threads = torch.get_num_threads()
+        self._cores = Cores()
         self._on_onnx_runtime = next(self.model.parameters(), None) is None
         self._one_large_photo = threading.Lock()
 
@@ -80,7 +81,7 @@ class Spotter:
         The words on the CPU, in reading order and in the photo's coordinates, with the fields of
         ``IATS.forward`` and the number of each word's line in ``lines``.
         """
-        return self._spot([read_photo(photo)], self._threads)[0]
+        return self._spot([read_photo(photo)])[0]
 
     @overload
     def read_many(self, photos: Iterable[Photo]) -> Iterator[Instances]: ...
@@ -98,15 +99,15 @@ class Spotter:
         Args:
             return_errors: yield the error of a photo that cannot be opened, and go on.
         """
-        workers, remaining = min(self._threads, _MAX_WORKERS), iter(photos)
+        workers, remaining = min(self._cores.count, _MAX_WORKERS), iter(photos)
         size = 1 if self.device.type == "cpu" else _GPU_BATCH
         batches = iter(lambda: list(islice(remaining, size)), [])
-        read = partial(self._spot_readable, threads=self._threads // workers)
-        with ThreadPoolExecutor(workers) as pool, _torch_threads(self._threads):
+        with ThreadPoolExecutor(workers) as pool, torch_threads(self._cores.count):
             running: deque[Future[list[Instances | InputError]]] = deque()
             while True:
                 running += (
-                    pool.submit(read, b) for b in islice(batches, 2 * workers - len(running))
+                    pool.submit(self._spot_readable, batch)
+                    for batch in islice(batches, 2 * workers - len(running))
                 )
                 if not running:
                     return
@@ -146,7 +147,7 @@ class Spotter:
             raise InputError(f"{self._name}: this needs a model whose reader samples pixels")
         source = photo_pyramid([{"photo": to_tensor(pixels)}], self.device)
         image_index = torch.zeros(len(boundaries), dtype=torch.long, device=self.device)
-        with self._running(self._threads):
+        with self._running():
             readings = reader.read_as_drawn(source, image_index, boundaries.to(self.device), allow)
         return readings.to("cpu")
 
@@ -156,7 +157,7 @@ class Spotter:
                 return module
         raise InputError(f"{self._name}: holds a detector but no reader")
 
-    def _spot_readable(self, photos: Sequence[Photo], threads: int) -> list[Instances | InputError]:
+    def _spot_readable(self, photos: Sequence[Photo]) -> list[Instances | InputError]:
         decoded: list[Any] = []
         for photo in photos:
             try:
@@ -164,18 +165,18 @@ class Spotter:
             except InputError as error:
                 decoded.append(error)
         readable = [each for each in decoded if not isinstance(each, InputError)]
-        results = iter(self._spot(readable, threads) if readable else ())
+        results = iter(self._spot(readable) if readable else ())
         return [each if isinstance(each, InputError) else next(results) for each in decoded]
 
-    def _spot(self, photos: Sequence[np.ndarray], threads: int) -> list[Instances]:
+    def _spot(self, photos: Sequence[np.ndarray]) -> list[Instances]:
         if not self.cfg.MODEL.IATS.DETECT:
             raise InputError(f"{self._name}: holds a reader but no detector")
         large = any(each.shape[0] * each.shape[1] > _LARGE for each in photos)
         if large and len(photos) > 1:
-            return [self._spot([each], threads)[0] for each in photos]
-        with self._one_large_photo if large else nullcontext(), self._running(threads):
+            return [self._spot([each])[0] for each in photos]
+        with self._one_large_photo if large else nullcontext(), self._running():
             outputs = self.model([self._mapper({"pixels": each}) for each in photos])
-        with _torch_threads(1):
+        with torch_threads(1):
             found = [sort_into_lines(only_words(each["instances"].to("cpu"))) for each in outputs]
         return list(map(self._constrained, found, photos))
 
@@ -183,7 +184,7 @@ class Spotter:
         inputs = {"image": to_tensor(pixels), "photo": to_tensor(pixels)}
         if not self._reader().reads_pixels:
             inputs = self._mapper({"pixels": pixels})
-        with self._running(self._threads):
+        with self._running():
             words = self.model([inputs | {"boundaries": boundaries}])[0]["instances"].to("cpu")
         words.lines = torch.arange(len(words))
         return self._constrained(words, pixels)
@@ -192,18 +193,13 @@ class Spotter:
         return self._constraints.apply(words, partial(self.read_as_drawn, pixels))
 
     @contextmanager
-    def _running(self, threads: int) -> Iterator[None]:
+    def _running(self) -> Iterator[None]:
         half = torch.autocast("cuda") if self.device.type == "cuda" else nullcontext()
-        # PyTorch's idle threads would spin on the cores that ONNX Runtime needs.
-        with torch.no_grad(), half, _torch_threads(1 if self._on_onnx_runtime else threads):
+        with (
+            self._cores.claim() as share,
+            # PyTorch's idle threads would spin on the cores that ONNX Runtime needs.
+            torch_threads(1 if self._on_onnx_runtime else share),
+            torch.no_grad(),
+            half,
+        ):
             yield
-
-
-@contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
