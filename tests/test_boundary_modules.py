@@ -20,6 +20,7 @@ from iats_d2.modeling.boundary.corners import (
 )
 from iats_d2.modeling.boundary.ibm import PRIORS, hard_example_mean
 from iats_d2.modeling.boundary.masks import mask_contours
+from iats_d2.modeling.boundary.refiner import Traced
 from iats_d2.modeling.boundary.rem import (
     embed_attributes,
     geometric_attributes,
@@ -176,9 +177,14 @@ def test_a_words_boundary_is_the_same_alone_and_in_a_batch():
         sample_contours(random_boundaries(5).tensor, 32),
     )
     image_index = torch.tensor([0, 1, 1, 0, 1])
-    together = refiner([FeatureMap(features, [(400, 400)] * 2, 4)], image_index, contours)
-    alone = refiner([FeatureMap(features[1:], [(400, 400)], 4)], image_index[:1], contours[2:3])
-    assert_close(alone.tensor, together[2].tensor, atol=1e-2, rtol=0)
+    batch = Traced([FeatureMap(features, [(400, 400)] * 2, 4)], image_index, contours)
+    alone = Traced([FeatureMap(features[1:], [(400, 400)], 4)], image_index[:1], contours[2:3])
+    assert_close(
+        refiner(alone).tensor.expand(2, -1, -1),
+        refiner(batch, alone).tensor[[2, 5]],
+        atol=1e-2,
+        rtol=0,
+    )
 
 
 def test_brm_iterates_as_configured_and_its_loss_is_smooth_l1():

@@ -16,7 +16,7 @@ from .boundary import BoundaryDetector
 from .reading import Reader
 from .reading.joins import join_pieces
 from .repeats import without_repeats
-from .scales import in_tiles, with_other_scales
+from .scales import in_tiles, merge_scales
 from .words import Inputs, keep_legible, output_sizes, rescale_words, split_words, training_words
 
 
@@ -121,8 +121,10 @@ class IATS(nn.Module):
             )
         features = self._features(images)
         detection = self._detection_map(features["detection"], images)
-        words = self.detector(detection, self.detector.ibm(features["detection"]))
-        words = with_other_scales(words, batched_inputs, self._detect_in_tiles)
+        usual = detection, self.detector.ibm(features["detection"])
+        others = (image for each in batched_inputs for image in each.get("other_scales", ()))
+        found = self.detector([usual, *map(self._maps_in_tiles, others)])
+        words = merge_scales(found, batched_inputs)
         words = words[words.scores > self.score_threshold]  # Reading can only lower a score.
         if self.reader is None:
             words = without_repeats(words, words.zoom)
@@ -179,7 +181,7 @@ class IATS(nn.Module):
         stride = self.backbone.output_shape()["detection"].stride
         return FeatureMap(features, [image.shape[1:] for image in images], stride)
 
-    def _detect_in_tiles(self, image: Tensor) -> Instances:
+    def _maps_in_tiles(self, image: Tensor) -> tuple[FeatureMap, Tensor]:
         detector, backbone = self.detector, self.backbone
         assert detector is not None and backbone is not None
 
@@ -189,4 +191,4 @@ class IATS(nn.Module):
 
         strides = backbone.output_shape()["detection"].stride, detector.ibm.stride
         features, logits = in_tiles(maps, strides, image)
-        return detector(self._detection_map(features, [image]), logits)
+        return self._detection_map(features, [image]), logits

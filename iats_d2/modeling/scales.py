@@ -45,21 +45,25 @@ def _spans(extent: int) -> list[tuple[int, int]]:
     return list(pairwise(range(0, extent + step, step)))
 
 
-def with_other_scales(
-    words: Instances, batched_inputs: Inputs, detect: Callable[[Tensor], Instances]
-) -> Instances:
-    """``words`` and those that suit each input's ``other_scales``, with the ``zoom`` of each."""
+def merge_scales(found: Sequence[Instances], batched_inputs: Inputs) -> Instances:
+    """
+    The words that suit the scale at which they were found, with that ``zoom``.
+
+    Args:
+        found: the words of the batch's ``image``s, and then of each input's ``other_scales``.
+    """
+    words, others = found[0], iter(found[1:])
     words.zoom = torch.ones_like(words.scores)
-    found = [words]
+    kept = [words]
     for index, inputs in enumerate(batched_inputs):
         size, finest, coarsest = inputs["image"].shape[1:], 1.0, 1.0
         for image in inputs.get("other_scales", ()):
             zoom = max(image.shape[1:]) / max(size)
-            more = rescale_words(detect(image), [image.shape[1:]], [size])
+            more = rescale_words(next(others), [image.shape[1:]], [size])
             more.zoom = torch.full_like(more.scores, zoom)
             more.image_index += index
             heights = more.pred_boundaries.heights()
             missed = heights * coarsest > _LARGE if zoom < 1 else heights * finest < _SMALL
-            found.append(more[missed])
+            kept.append(more[missed])
             finest, coarsest = max(finest, zoom), min(coarsest, zoom)
-    return Instances.cat(found)
+    return Instances.cat(kept)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ...structures import FeatureMap, TextBoundaries
 from .ibm import InitialBoundary
-from .refiner import ContourRefiner
+from .refiner import ContourRefiner, Traced
 from .training_contours import jittered_contours, prefer_found
 
 # How far, in text heights, a contour of the thresholded prior lies inside its word.
@@ -29,18 +29,25 @@ class BoundaryDetector(nn.Module):
         ibm = InitialBoundary(cfg, input_shape)
         return {"ibm": ibm, "refiner": ContourRefiner(cfg, input_shape.channels + ibm.out_channels)}
 
-    def forward(self, features: FeatureMap, logits: Tensor) -> Instances:
+    def forward(self, batches: Sequence[tuple[FeatureMap, Tensor]]) -> list[Instances]:
         """
         Args:
-            logits: what ``ibm`` makes of ``features``, which a caller may work out tile by tile.
+            batches: such as a photo at each of its scales. Each is its features and what ``ibm``
+                makes of them, which a caller may work out tile by tile.
 
         Returns:
-            A batch's words, with ``pred_boundaries``, ``scores`` and ``image_index``.
+            Each batch's words, with ``pred_boundaries``, ``scores`` and ``image_index``.
         """
-        priors = self.ibm.priors(logits, features.image_sizes)
-        contours, image_index, scores = self.ibm.contours(priors, self.refiner.contour_points)
-        boundaries = self.refiner((features, priors), image_index, contours)
-        return Instances((0, 0), pred_boundaries=boundaries, scores=scores, image_index=image_index)
+        traced, found = [], []
+        for features, logits in batches:
+            priors = self.ibm.priors(logits, features.image_sizes)
+            contours, image_index, scores = self.ibm.contours(priors, self.refiner.contour_points)
+            traced.append(Traced((features, priors), image_index, contours))
+            found.append(Instances((0, 0), scores=scores, image_index=image_index))
+        boundaries = self.refiner(*traced).tensor.split(list(map(len, found)))
+        for words, own in zip(found, boundaries, strict=True):
+            words.pred_boundaries = TextBoundaries(own)
+        return found
 
     def losses(
         self, features: FeatureMap, prior_targets: Sequence[Tensor], words: Instances
@@ -62,5 +69,7 @@ class BoundaryDetector(nn.Module):
             words.image_index,
             *self.ibm.contours(priors, points)[:2],
         )
-        losses, found = self.refiner.losses((features, priors), words.image_index, contours, truth)
+        losses, found = self.refiner.losses(
+            Traced((features, priors), words.image_index, contours), truth
+        )
         return self.ibm.losses(logits, prior_targets) | losses, found

@@ -14,7 +14,7 @@ from ...structures import FeatureMap, TextBoundaries, polylines
 from ..layers import idle_loss
 from ..words import Sizes
 from .contours import sample_contours, trace_regions
-from .refiner import ContourRefiner
+from .refiner import ContourRefiner, Traced
 from .training_contours import jittered_contours
 
 # Masks are traced at this size, since their own few cells would give a staircase.
@@ -57,7 +57,7 @@ class MaskBoundaries(nn.Module):
         contours = mask_contours(
             words.pred_masks, words.pred_boxes.tensor, self.refiner.contour_points
         )
-        return self.refiner(self._maps(features, image_sizes), words.image_index, contours)
+        return self.refiner(Traced(self._maps(features, image_sizes), words.image_index, contours))
 
     def losses(
         self, features: dict[str, Tensor], image_sizes: Sizes, words: Instances
@@ -65,7 +65,7 @@ class MaskBoundaries(nn.Module):
         truth = words.gt_boundaries
         contours = jittered_contours(truth, self.refiner.contour_points, _SHRINK_RANGE)
         maps = self._maps(features, image_sizes)
-        losses, found = self.refiner.losses(maps, words.image_index, contours, truth)
+        losses, found = self.refiner.losses(Traced(maps, words.image_index, contours), truth)
         losses["loss_brm"] = losses["loss_brm"] + idle_loss(self.reduce)
         return losses, found
 

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from detectron2.config import CfgNode, configurable
@@ -14,12 +14,16 @@ from .rem import ReadingOrderEstimation, likeliest_corners
 from .training_contours import slip_corners
 
 
-class ContourRefiner(nn.Module):
-    """
-    REM and BRM in turn: from rough contours (N, 2K, 2), IBM's or a mask's, to boundaries.
+class Traced(NamedTuple):
+    """Rough ``contours`` (N, 2K, 2) in the images ``image_index`` (N,) of each of ``maps``."""
 
-    Both read ``maps``, side by side, in the images ``image_index`` (N,).
-    """
+    maps: Sequence[FeatureMap]
+    image_index: Tensor
+    contours: Tensor
+
+
+class ContourRefiner(nn.Module):
+    """REM and BRM in turn: from rough contours, IBM's or a mask's, to boundaries."""
 
     @configurable
     def __init__(
@@ -42,12 +46,12 @@ class ContourRefiner(nn.Module):
     def contour_points(self) -> int:
         return 2 * self.num_points
 
-    def forward(
-        self, maps: Sequence[FeatureMap], image_index: Tensor, contours: Tensor
-    ) -> TextBoundaries:
+    def forward(self, *traced: Traced) -> TextBoundaries:
+        """All their boundaries in turn. One call for many costs hardly more than for one."""
+        contours = torch.cat([each.contours for each in traced])
         if len(contours) == 0:
             return TextBoundaries(contours[:, : self.num_points])
-        features_at = partial(_features_at, maps, image_index)
+        features_at = partial(_features_at, [each for each in traced if len(each.contours)])
         if self.rem is None:
             corners = decode_corners(upright_scores(contours))
         else:
@@ -56,18 +60,14 @@ class ContourRefiner(nn.Module):
         return self.brm(order_contours(contours, corners, self.num_points), features_at)[-1]
 
     def losses(
-        self,
-        maps: Sequence[FeatureMap],
-        image_index: Tensor,
-        contours: Tensor,
-        truth: TextBoundaries,
+        self, traced: Traced, truth: TextBoundaries
     ) -> tuple[dict[str, Tensor], TextBoundaries]:
         """REM's and BRM's losses, and each contour's refined boundary in its true order."""
         losses = {f"loss_{name}": idle_loss(module) for name, module in self.named_children()}
         if len(truth) == 0:
             return losses, truth
+        contours, features_at = traced.contours, partial(_features_at, [traced])
         corners = nearest_corners(contours, truth.corners())
-        features_at = partial(_features_at, maps, image_index)
         if self.rem is not None:
             logits = self.rem(contours, _less_centroid(features_at, contours))
             losses["loss_rem"] = self.rem.loss(logits, corners)
@@ -78,10 +78,14 @@ class ContourRefiner(nn.Module):
         return losses, TextBoundaries(states[-1].tensor.detach())
 
 
-def _features_at(maps: Sequence[FeatureMap], image_index: Tensor, points: Tensor) -> Tensor:
+def _features_at(traced: Sequence[Traced], points: Tensor) -> Tensor:
     """Eq. 8: the detection features and priors (N, P, C) at points (N, P, 2)."""
-    values = torch.cat([each.sample(image_index, points[:, None]) for each in maps], dim=1)
-    return values[:, :, 0].transpose(1, 2)
+    shares = points[:, None].split([len(each.contours) for each in traced])
+    values = [
+        torch.cat([each.sample(image_index, own) for each in maps], dim=1)
+        for (maps, image_index, _), own in zip(traced, shares, strict=True)
+    ]
+    return torch.cat(values)[:, :, 0].transpose(1, 2)
 
 
 def _less_centroid(features_at: partial[Tensor], contours: Tensor) -> Tensor:
