@@ -110,3 +110,11 @@ def test_large_text_is_sampled_without_aliasing():
     word = TextBoundaries.from_polygons([rectangle(10, 100, 501, 230)], 16)
     strip = TPS(margin=(0, 0))(PixelPyramid(stripes, [(512, 512)]), FIRST, word, (32, 128))
     assert_close(strip, torch.full_like(strip, 0.5))
+
+
+def test_a_photo_is_sampled_alike_with_and_without_gradients():
+    source = PixelPyramid(torch.randint(96, 160, (1, 3, 90, 130), dtype=torch.uint8), [(90, 130)])
+    points, image_index = 200 * torch.rand(6, 8, 20, 2) - 30, FIRST.expand(6)
+    points[:3] /= 20  # Another octave.
+    fast = source.sample(image_index, points)
+    assert_close(fast, source.sample(image_index, points.requires_grad_()), atol=2, rtol=0)

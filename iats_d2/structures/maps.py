@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
+import cv2
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+# OpenCV remaps only what has fewer rows and columns than this.
+_REMAP_LIMIT = 2**15 - 1
 
 
 class FeatureMap:
@@ -70,7 +74,14 @@ class PixelPyramid(FeatureMap):
 
     def _sample_octave(self, octave: int, image_index: Tensor, points: Tensor) -> Tensor:
         pixels = self._octave(octave).permute(0, 2, 3, 1)
-        _, height, width, channels = pixels.shape
+        photos, height, width, channels = pixels.shape
+        if (
+            photos == 1
+            and pixels.is_cpu
+            and not points.requires_grad
+            and max(height, width, len(points) * points.shape[1]) < _REMAP_LIMIT
+        ):
+            return _remapped(pixels[0], points / 2**octave - 0.5)
         last = ((self._extents[image_index] >> octave) - 1).clamp(min=0).T[..., None, None].float()
         cells = (points.permute(3, 0, 1, 2).contiguous() / 2**octave - 0.5).nan_to_num()
         cells = cells.clamp(min=0).minimum(last)
@@ -96,3 +107,10 @@ class PixelPyramid(FeatureMap):
             )
             self._octaves.append(halved.contiguous(memory_format=torch.channels_last))
         return self._octaves[octave]
+
+
+def _remapped(pixels: Tensor, cells: Tensor) -> Tensor:
+    """Five times as fast as gathering, but without gradients, and rounded as ``pixels`` are."""
+    x, y = cells.flatten(0, 1).permute(2, 0, 1).contiguous().numpy()
+    values = cv2.remap(pixels.numpy(), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return torch.from_numpy(values).view(*cells.shape[:3], -1).permute(0, 3, 1, 2).float()
