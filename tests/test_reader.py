@@ -109,6 +109,15 @@ def test_labels_that_cannot_be_written_are_counted_and_left_out(recognizer, stor
     assert_close(loss, reader.losses(source, words[0])["loss_text"])
 
 
+def test_a_blank_crop_teaches_the_reader_to_write_nothing(storage):
+    reader = tiny_reader(ORDER_CHECK="none")
+    source = PixelPyramid(255 * torch.rand(1, 3, 400, 400), SIZES)
+    words = labelled(["", ""], random_boundaries(2))
+    assert reader.train().losses(source, words)["loss_text"] == 0
+    words.gt_blank = torch.tensor([True, False])
+    assert reader.losses(source, words)["loss_text"] > 0
+
+
 def test_ctc_needs_a_step_between_doubled_letters():
     recognizer = tiny_reader().recognizer
     classes = torch.tensor([[1, 2, 3], [1, 1, 2], [1, 0, 0]])

@@ -16,7 +16,7 @@ from .catalog import load_dataset, require_text
 from .coco import Record
 from .mapper import TextDatasetMapper, record_photo
 from .synth import Generator
-from .word_crops import WordCrop, WordCropMapper, cut_words
+from .word_crops import WordCrop, WordCropMapper, blank_crop, cut_words
 
 # Makes an endless iterator of samples. It is called in each loader process, after its seeding.
 Source = Callable[[], Iterator[Any]]
@@ -25,6 +25,8 @@ _SCENE_SIZE_IN_CROPS = 1.5
 _POOLED_SCENES = 200
 _POOLED_WORDS = 20_000
 _PAIR_SHARE = 0.6
+# Of the synthetic pictures that a reader gets, those without text.
+_BLANK_SHARE = 0.1
 
 
 class MixedBatches(IterableDataset):
@@ -134,7 +136,12 @@ def _scenes(generator: Generator, reuse: int, size: int, category: int) -> Itera
 def _words(
     generator: Generator, reuse: int, cut: Callable[[Record], list[WordCrop]]
 ) -> Iterator[WordCrop]:
-    return _pooled(lambda rng: cut(generator.sign(rng)), reuse, _POOLED_WORDS)
+    def make(rng: np.random.Generator) -> list[WordCrop]:
+        if rng.random() < _BLANK_SHARE:
+            return [blank_crop(generator, rng)]
+        return cut(generator.sign(rng))
+
+    return _pooled(make, reuse, _POOLED_WORDS)
 
 
 def _pooled(

@@ -14,6 +14,8 @@ from ..structures.strips import spline_grid, strip_boundary, strip_widths
 from .augmentations import RandomDistortion
 from .coco import Record, words_of
 from .mapper import record_photo, to_tensor
+from .synth import Generator
+from .synth.chance import Rng
 from .targets import word_instances
 
 _TEXT_HEIGHT = 32
@@ -62,6 +64,13 @@ def cut_words(record: Record, num_points: int, pair_share: float = 0) -> list[Wo
     return crops
 
 
+def blank_crop(generator: Generator, rng: Rng) -> WordCrop:
+    """A crop without text, which teaches the reader to write nothing for a false detection."""
+    width = round(_TEXT_HEIGHT * rng.uniform(0.8, 8))
+    shape = _TEXT_HEIGHT + 2 * _MARGIN, width + 2 * _MARGIN
+    return WordCrop(generator.blank(rng, shape, _MARGIN), "", 0, None)
+
+
 def _with_pairs(words: Instances, share: float) -> Instances:
     links = possible_links(words.gt_boundaries, words.gt_layouts == STACKED, _PAIR_REACH)
     links = links[torch.rand(len(links)) < share]
@@ -72,6 +81,24 @@ def _with_pairs(words: Instances, share: float) -> Instances:
     first.gt_boundaries = joined([first.gt_boundaries, second.gt_boundaries])
     first.gt_transcripts = Transcripts.from_texts(list(map(" ".join, texts)))
     return Instances.cat([words, first])
+
+
+def _restyled(pixels: np.ndarray) -> np.ndarray:
+    """The word slanted, in another weight or behind a wire, since real crops are few."""
+    height, width = pixels.shape[:2]
+    slanted, weight, wire = np.random.rand(3)
+    if slanted < 0.35:
+        slant = np.random.uniform(-0.3, 0.3)
+        shear = np.array([[1, slant, -slant * height / 2], [0, 1, 0]])
+        pixels = cv2.warpAffine(pixels, shear, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    if weight < 0.16:
+        spread = cv2.dilate if weight < 0.08 else cv2.erode
+        pixels = spread(pixels, np.ones(np.random.randint(1, 3, 2), np.uint8))
+    if wire < 0.1:
+        start, end = np.random.randint((width, height), size=(2, 2)).tolist()
+        colour = pixels[np.random.randint(height), np.random.randint(width)].tolist()
+        cv2.line(pixels, start, end, colour, np.random.randint(1, 4), cv2.LINE_AA)
+    return pixels
 
 
 class WordCropMapper:
@@ -89,7 +116,7 @@ class WordCropMapper:
         if self.distortion is not None:
             width = round(pixels.shape[1] * np.random.uniform(0.8, 1.2))
             stretch = width / pixels.shape[1]
-            pixels = self.distortion.distort(cv2.resize(pixels, (width, pixels.shape[0])))
+            pixels = self.distortion.distort(_restyled(cv2.resize(pixels, (width, len(pixels)))))
             boundary[:, 0] *= stretch
         boundaries = TextBoundaries(boundary[None])
         instances = Instances(
@@ -98,6 +125,7 @@ class WordCropMapper:
             gt_transcripts=Transcripts.from_texts([crop.text]),
             gt_layouts=torch.tensor([crop.layout]),
             gt_whole=torch.tensor([True]),
+            gt_blank=torch.tensor([not crop.text]),
         )
         return {
             "file_name": crop.file_name,

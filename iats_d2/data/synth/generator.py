@@ -11,7 +11,7 @@ from .backgrounds import Backgrounds
 from .chance import Rng, log_uniform, pick_weighted
 from .fonts import CAP_HEIGHT, FontLibrary
 from .layout import KINDS, Spelling, Word, lay_out
-from .paint import draw_clutter, paint_sign
+from .paint import draw_clutter, draw_ornament, paint_sign
 from .texts import CASES, Texts
 
 # In pixels, the capitals of a scene's signs.
@@ -95,6 +95,13 @@ class Generator:
     def strip(self, rng: Rng) -> Record:
         """A picture of one word."""
         return self.sign(rng, max_lines=1, max_words=1)
+
+    def blank(self, rng: Rng, shape: tuple[int, int], margin: int) -> np.ndarray:
+        """The pixels of what might be taken for a word that lies ``margin`` inside its edges."""
+        picture = self.backgrounds.draw(rng, shape)
+        if rng.random() < 0.6:
+            draw_ornament(rng, picture, margin)
+        return picture
 
     def _write(self, rng: Rng, kind: str, max_lines: int, max_words: int) -> list[list[Spelling]]:
         stacked = KINDS[kind].stacked

@@ -32,6 +32,8 @@ def reading_losses(
     views = training_views(truth, reader.wrong_order_share)
     classes = reader.charset.encode(words.gt_transcripts)
     labelled = (classes[:, 0] != 0) & (views == 0)
+    if words.has("gt_blank"):
+        labelled |= words.gt_blank
     trained = labelled & (classes != Charset.UNKNOWN).all(1)
 
     idle = idle_loss(reader) + 0 * source.tensor[0, 0, 0, 0]  # Shared features must count too.
@@ -57,10 +59,11 @@ def reading_losses(
                 character_loss = character_loss + loss * boxed.sum()
     _report_unwritable(reader, words.gt_transcripts[labelled & ~trained])
 
-    losses = {
-        "loss_text": text_loss / (classes[trained] != 0).sum().clamp(min=1),
-        "loss_pose": pose_loss / max(len(words), 1),
-    }
+    characters = (classes[trained] != 0).sum().clamp(min=1)
+    losses = {"loss_text": text_loss / characters, "loss_pose": pose_loss / max(len(words), 1)}
+    if (spelling := reader.recognizer.spelling) is not None:
+        surprise = spelling(classes[trained]).sum() if trained.any() else idle
+        losses["loss_spelling"] = surprise / (characters + trained.sum())
     if reader.characters is not None:
         stacked = (trained & (words.gt_layouts == STACKED)).sum()
         losses["loss_characters"] = character_loss / stacked.clamp(min=1)

@@ -11,8 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...structures import Charset
+from ...structures.transcripts import packed
 from ..layers import conv_norm_relu
 from .samplers import standardize
+from .spelling import SpellingModel, close_paths, plausibility
 
 TEXT_RECOGNIZER_REGISTRY = Registry("TEXT_RECOGNIZER")
 TEXT_RECOGNIZER_REGISTRY.__doc__ = """
@@ -60,6 +62,7 @@ class Recognizer(nn.Module, ABC):
         super().__init__()
         self.hidden_size = hidden_size
         self.encoder = StripEncoder(in_channels, height, convs, hidden_size)
+        self.spelling: SpellingModel | None = None
 
     @classmethod
     def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
@@ -96,12 +99,19 @@ class Recognizer(nn.Module, ABC):
 
 @TEXT_RECOGNIZER_REGISTRY.register()
 class CTCRecognizer(Recognizer):
-    """CRNN with connectionist temporal classification."""
+    """CRNN with connectionist temporal classification, and with a weight a ``SpellingModel``."""
 
     @configurable
-    def __init__(self, *, num_classes: int, **encoder: Any) -> None:
+    def __init__(self, *, num_classes: int, spelling_weight: float = 0, **encoder: Any) -> None:
         super().__init__(**encoder)
         self.classifier = nn.Linear(self.hidden_size, num_classes)
+        self.spelling = SpellingModel(num_classes) if spelling_weight else None
+        self.spelling_weight = spelling_weight
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
+        weight = cfg.MODEL.READER.SPELLING_WEIGHT
+        return super().from_config(cfg, in_channels) | {"spelling_weight": weight}
 
     def fits(self, sequences: Tensor, classes: Tensor) -> Tensor:
         doubled = (classes[:, 1:] == classes[:, :-1]) & (classes[:, 1:] != 0)
@@ -112,10 +122,18 @@ class CTCRecognizer(Recognizer):
 
     def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
         log_probabilities = self._log_probabilities(sequences)
-        path = (log_probabilities + bias).argmax(-1)
-        classes = path.masked_fill(path == F.pad(path[:, :-1], (1, 0)), 0)
-        # Over all alignments: the best path alone would punish a letter that spans two steps.
-        return classes, -_ctc_losses(log_probabilities, classes)
+        word, paths = close_paths(log_probabilities + bias, rivals=self.spelling is not None)
+        classes = paths.masked_fill(paths == F.pad(paths[:, :-1], (1, 0)), 0)
+        # Over all alignments: a path alone would punish a letter that spans two steps.
+        likelihood = -_ctc_losses(log_probabilities[word], classes)
+        if self.spelling is None or len(paths) == len(sequences):
+            return classes, likelihood
+        lengths = (classes != 0).sum(1)
+        surprises = self.spelling(packed(classes, classes != 0)[:, : int(lengths.max()) + 1])
+        scores = likelihood + self.spelling_weight * plausibility(surprises, lengths)
+        own = word == torch.arange(len(sequences), device=word.device)[:, None]
+        best = scores.where(own, -torch.inf).argmax(1)
+        return classes[best], likelihood[best]
 
     def _log_probabilities(self, sequences: Tensor) -> Tensor:
         return self.classifier(sequences).float().log_softmax(-1)
