@@ -18,7 +18,7 @@ SCENES = np.hstack([read_photo(path) for path in sorted(SAMPLES.parent.glob("ima
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     path = tmp_path_factory.mktemp("export") / "lite.onnx"
-    assert run_cli("export", "--out", path) == 0
+    assert run_cli("export", "--float", "--out", path) == 0
     return path
 
 
@@ -42,6 +42,17 @@ def test_onnx_runtime_reads_as_pytorch_does(spotters, photo, counts):
     assert words.pred_transcripts.tolist() == wanted.pred_transcripts.tolist()
     assert_close(words.pred_boundaries.tensor, wanted.pred_boundaries.tensor, atol=0.5, rtol=0)
     assert_close(words.scores, wanted.scores, atol=0.02, rtol=0)
+
+
+def test_int8_is_the_default_and_reads_nearly_as_floats_do(spotter, spotters, exported, tmp_path):
+    path = tmp_path / "int8.onnx"
+    assert run_cli("export", "--out", path) == 0
+    onnx.checker.check_model(path)
+    assert path.stat().st_size < exported.stat().st_size / 1.5
+    texts = spotter(SCENES).pred_transcripts.tolist()
+    assert Spotter(path)(SCENES).pred_transcripts.tolist() == texts
+    wanted = set(spotters[0](SCENES).pred_transcripts)
+    assert len(wanted.intersection(texts)) > 0.8 * len(wanted)
 
 
 def test_the_file_is_valid_onnx_that_describes_itself(exported):

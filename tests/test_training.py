@@ -65,8 +65,9 @@ def test_train_net_evaluates_as_iats_read_and_iats_eval_do(tmp_path, capsys):
     ]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
-    assert run_cli("read", SAMPLES.parent / "images", "--out", tmp_path / "p.jsonl") == 0
-    assert run_cli("eval", "--truth", SAMPLES, "--predictions", tmp_path / "p.jsonl", "--json") == 0
+    photos, words = SAMPLES.parent / "images", tmp_path / "words.jsonl"
+    assert run_cli("read", photos, "--weights", "iats://lite", "--out", words) == 0
+    assert run_cli("eval", "--truth", SAMPLES, "--predictions", words, "--json") == 0
     scores = json.loads(capsys.readouterr().out)
     assert scores["end_to_end"]["f"] > 60
     for measure in ("detection", "end_to_end"):

@@ -19,6 +19,8 @@ from ..model_file import make_metadata
 from ..modeling import IATS
 from ..modeling.reading.recognizers import CTCRecognizer
 from .configs import stored_settings
+from .exported import LARGE_NETWORKS
+from .quantization import quantized, typical_inputs
 
 _OPSET = 17
 _WORDS = {0: "words"}
@@ -42,16 +44,19 @@ class DetectionFeatures(nn.Module):
         return self.backbone(images)["detection"]
 
 
-def export(model: nn.Module, cfg: CfgNode) -> bytes:
+def export(model: nn.Module, cfg: CfgNode, int8: bool = False) -> bytes:
     """``model`` is on the CPU, and was built from ``cfg``."""
     if not isinstance(model, IATS) or model.backbone is None or not _has_plain_networks(model, cfg):
         raise InputError(
             "only IATS models with a detector, a CTC reader of pixels and no deformable "
             "convolutions can be exported, such as the shipped one and its fine-tunings"
         )
-    parts = [_graph_of(network) for network in _networks(model, cfg)]
-    whole = parts[0]
-    for part in parts[1:]:
+    graphs = {network.path: _graph_of(network) for network in _networks(model, cfg)}
+    if int8:
+        for path, inputs in typical_inputs(model, cfg, graphs.keys() & LARGE_NETWORKS).items():
+            graphs[path] = quantized(graphs[path], inputs)
+    whole, *parts = (onnx.compose.add_prefix(graph, f"{path}/") for path, graph in graphs.items())
+    for part in parts:
         whole.graph.MergeFrom(part.graph)
     preprocessing = {
         "channels": cfg.INPUT.FORMAT,
@@ -114,6 +119,10 @@ def _networks(model: IATS, cfg: CfgNode) -> Iterator[Network]:
             "sequences",
         ),
         "reader.recognizer.classifier": ({"sequences": sequences}, "logits"),
+        "reader.recognizer.spelling": (
+            {"classes": (torch.ones(2, 5, dtype=torch.long), {0: "words", 1: "characters"})},
+            "surprises",
+        ),
         "reader.pose": ({"sequences": sequences}, "views", "layouts"),
     }
     modules = dict(model.named_modules())
@@ -137,4 +146,4 @@ def _graph_of(network: Network) -> onnx.ModelProto:
             opset_version=_OPSET,
             dynamo=False,  # That exporter takes ten times as long, and fixes an LSTM's length.
         )
-    return onnx.compose.add_prefix(onnx.load_from_string(file.getvalue()), f"{network.path}/")
+    return onnx.load_from_string(file.getvalue())

@@ -21,8 +21,8 @@ from ..modeling import IATS
 from .configs import config_of
 from .cores import own_cores
 
-# Threads cost the other networks more than they gain.
-_LARGE_NETWORKS = ("backbone", "detector.ibm.head", "reader.recognizer.encoder")
+# The other networks gain nothing from threads or from int8.
+LARGE_NETWORKS = ("backbone", "detector.ibm.head", "reader.recognizer.encoder")
 
 
 def _session(model: onnx.ModelProto, threads: int) -> onnxruntime.InferenceSession:
@@ -84,7 +84,7 @@ def model_of(content: bytes, path: StrPath) -> tuple[IATS, CfgNode]:
     # OpenCV's idle threads would spin on the cores that the networks need, for 200 ms a call.
     cv2.setNumThreads(1)
     networks = {
-        name: OnnxNetwork(part, torch.get_num_threads() if name in _LARGE_NETWORKS else 1)
+        name: OnnxNetwork(part, torch.get_num_threads() if name in LARGE_NETWORKS else 1)
         for name, part in _parts(whole).items()
     }
     told = json.loads(metadata["preprocessing"])

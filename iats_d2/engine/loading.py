@@ -60,7 +60,7 @@ def _exported_shipped_model() -> bytes:
         return cached.read_bytes()
     from .export import export
 
-    content = export(*load_model(SHIPPED_WEIGHTS, torch.device("cpu")))
+    content = export(*load_model(SHIPPED_WEIGHTS, torch.device("cpu")), int8=True)
     with suppress(OSError), replacing(cached) as partial:  # A read-only home only costs time.
         partial.write_bytes(content)
     return content
