@@ -25,8 +25,8 @@ _SCENE_SIZE_IN_CROPS = 1.5
 _POOLED_SCENES = 200
 _POOLED_WORDS = 20_000
 _PAIR_SHARE = 0.6
-# Of the synthetic pictures that a reader gets, those without text.
-_BLANK_SHARE = 0.1
+# Of the synthetic pictures that a reader gets, those without text and those of one character.
+_BLANK_SHARE, _CHARACTER_SHARE = 0.1, 0.1
 
 
 class MixedBatches(IterableDataset):
@@ -137,9 +137,11 @@ def _words(
     generator: Generator, reuse: int, cut: Callable[[Record], list[WordCrop]]
 ) -> Iterator[WordCrop]:
     def make(rng: np.random.Generator) -> list[WordCrop]:
-        if rng.random() < _BLANK_SHARE:
+        if (choice := rng.random()) < _BLANK_SHARE:
             return [blank_crop(generator, rng)]
-        return cut(generator.sign(rng))
+        return cut(
+            generator.character(rng) if 1 - choice < _CHARACTER_SHARE else generator.sign(rng)
+        )
 
     return _pooled(make, reuse, _POOLED_WORDS)
 

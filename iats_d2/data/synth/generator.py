@@ -85,16 +85,17 @@ class Generator:
         lines = self._write(rng, kind, max_lines, max_words)
         if self._has_space and max_words > 1 and rng.random() < 0.06:
             lines[0] = [_joined(lines[0] + self._write(rng, kind, 1, 4)[0])]
-        words = lay_out(rng, lines, KINDS[kind])
-        width, height = _move_to_origin(words, 1)
-        picture = self.backgrounds.draw(rng, (height, width))
-        paint_sign(rng, picture, words, 1)
-        draw_clutter(rng, picture, rng.poisson(0.15))
-        return _record(picture, [_annotate(word, kind, np.zeros(2)) for word in words])
+        return self._close_up(rng, lines, kind)
 
     def strip(self, rng: Rng) -> Record:
         """A picture of one word."""
         return self.sign(rng, max_lines=1, max_words=1)
+
+    def character(self, rng: Rng) -> Record:
+        """A picture of a lone digit or letter, of which signs have too few to teach a reader."""
+        text = self.texts.character(rng)
+        glyph = self.fonts.pick(rng).glyph(text)
+        return self._close_up(rng, [[(text, [glyph])]], "straight") if glyph else self.strip(rng)
 
     def blank(self, rng: Rng, shape: tuple[int, int], margin: int) -> np.ndarray:
         """The pixels of what might be taken for a word that lies ``margin`` inside its edges."""
@@ -102,6 +103,14 @@ class Generator:
         if rng.random() < 0.6:
             draw_ornament(rng, picture, margin)
         return picture
+
+    def _close_up(self, rng: Rng, lines: Sequence[Sequence[Spelling]], kind: str) -> Record:
+        words = lay_out(rng, lines, KINDS[kind])
+        width, height = _move_to_origin(words, 1)
+        picture = self.backgrounds.draw(rng, (height, width))
+        paint_sign(rng, picture, words, 1)
+        draw_clutter(rng, picture, rng.poisson(0.15))
+        return _record(picture, [_annotate(word, kind, np.zeros(2)) for word in words])
 
     def _write(self, rng: Rng, kind: str, max_lines: int, max_words: int) -> list[list[Spelling]]:
         stacked = KINDS[kind].stacked

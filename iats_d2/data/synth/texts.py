@@ -54,6 +54,11 @@ class Texts:
             if self.allows(text):
                 return text
 
+    def character(self, rng: Rng) -> str:
+        """A digit as often as a capital, where the charset has them."""
+        wanted = pick(rng, (str.isdigit, str.isupper))
+        return pick(rng, list(filter(wanted, self._characters)) or self._characters)
+
     def allows(self, text: str) -> bool:
         return self._allowed.issuperset(text)
 
