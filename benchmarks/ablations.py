@@ -1,15 +1,25 @@
 """The IATS paper's ablations on `val`, as switches at inference on one model: none is retrained."""
 
 import argparse
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+import torch
 from accuracy import read, row
 from detectron2.modeling import build_model
 
 from iats_d2 import Spotter
 from iats_d2.data.catalog import load_dataset
+from iats_d2.data.coco import Record, polygon_of
+from iats_d2.data.mapper import record_photo
+from iats_d2.engine.export import export
+from iats_d2.engine.loading import load_model
+from iats_d2.evaluation.evaluator import predictions_of
 from iats_d2.evaluation.protocols import word_spotting
-from iats_d2.evaluation.scoring import Comparison
+from iats_d2.evaluation.scoring import Comparison, ScoredPhoto
 from iats_d2.model_file import SHIPPED_WEIGHTS
 
 UNCHECKED = ("MODEL.READER.ORDER_CHECK", "none")
@@ -20,23 +30,44 @@ SWITCHES: dict[str, tuple[Any, ...]] = {
     "Without either": ("MODEL.REM.ENABLED", False, *UNCHECKED),
     "TPS for DSM": ("MODEL.READER.SAMPLER", "TPS"),
     **{f"{n} BRM iterations": ("MODEL.BRM.ITERATIONS_TEST", n) for n in (0, 1, 2, 4, 5)},
+    "Without the spelling model": ("MODEL.READER.SPELLING_WEIGHT", 0.0),
 }
+
+
+def switched(weights: str, options: Sequence[Any] = (), int8: bool = False) -> Spotter:
+    whole, cfg = load_model(weights, torch.device("cpu"))
+    cfg.merge_from_list(list(options))
+    model, state = build_model(cfg).eval(), whole.state_dict()
+    model.load_state_dict({name: state[name] for name in model.state_dict()})
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.onnx")).write_bytes(export(model, cfg, int8))
+        return Spotter(path)
+
+
+def read_true_boundaries(spotter: Spotter, records: Sequence[Record]) -> list[ScoredPhoto]:
+    photos: list[ScoredPhoto] = []
+    for record in records:
+        polygons = [polygon_of(word) for word in record["annotations"] if not word["iscrowd"]]
+        words = spotter.read_polygons(record_photo(record), polygons)
+        photos.append((record, predictions_of(words)))
+    return photos
+
+
+def report(title: str, reading: Callable[[Sequence[Record]], list[ScoredPhoto]]) -> None:
+    sets = (load_dataset(f"datasets/total_text/val.json{view}") for view in ("", "@rot180"))
+    scores = [Comparison(reading(each), word_spotting).scores() for each in sets]
+    row(title, *(each[key]["f"] for each in scores for key in ("detection", "end_to_end")))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weights", default=SHIPPED_WEIGHTS)
-    spotter = Spotter(parser.parse_args().weights)
-    state = spotter.model.state_dict()
-    sets = [load_dataset(f"datasets/total_text/val.json{view}") for view in ("", "@rot180")]
+    weights = parser.parse_args().weights
     print("Detection F and word-spotting F, upright and then upside down")
     for title, options in SWITCHES.items():
-        cfg = spotter.cfg.clone()
-        cfg.merge_from_list(list(options))
-        spotter.model = build_model(cfg).eval()
-        spotter.model.load_state_dict({name: state[name] for name in spotter.model.state_dict()})
-        scores = [Comparison(read(spotter, each), word_spotting).scores() for each in sets]
-        row(title, *(each[key]["f"] for each in scores for key in ("detection", "end_to_end")))
+        report(title, partial(read, switched(weights, options)))
+    report("In int8", partial(read, switched(weights, int8=True)))
+    report("True boundaries", partial(read_true_boundaries, switched(weights)))
 
 
 if __name__ == "__main__":
