@@ -26,7 +26,7 @@ _POOLED_SCENES = 200
 _POOLED_WORDS = 20_000
 _PAIR_SHARE = 0.6
 # Of the synthetic pictures that a reader gets, those without text and those of one character.
-_BLANK_SHARE, _CHARACTER_SHARE = 0.1, 0.1
+_BLANK_SHARE, _RUN_SHARE = 0.08, 0.15
 
 
 class MixedBatches(IterableDataset):
@@ -139,9 +139,7 @@ def _words(
     def make(rng: np.random.Generator) -> list[WordCrop]:
         if (choice := rng.random()) < _BLANK_SHARE:
             return [blank_crop(generator, rng)]
-        return cut(
-            generator.character(rng) if 1 - choice < _CHARACTER_SHARE else generator.sign(rng)
-        )
+        return cut(generator.run(rng) if 1 - choice < _RUN_SHARE else generator.sign(rng))
 
     return _pooled(make, reuse, _POOLED_WORDS)
 

@@ -66,7 +66,7 @@ def cut_words(record: Record, num_points: int, pair_share: float = 0) -> list[Wo
 
 def blank_crop(generator: Generator, rng: Rng) -> WordCrop:
     """A crop without text, which teaches the reader to write nothing for a false detection."""
-    width = round(_TEXT_HEIGHT * rng.uniform(0.8, 8))
+    width = round(_TEXT_HEIGHT * rng.uniform(0.8, 9))
     shape = _TEXT_HEIGHT + 2 * _MARGIN, width + 2 * _MARGIN
     return WordCrop(generator.blank(rng, shape, _MARGIN), "", 0, None)
 

@@ -91,11 +91,12 @@ class Generator:
         """A picture of one word."""
         return self.sign(rng, max_lines=1, max_words=1)
 
-    def character(self, rng: Rng) -> Record:
-        """A picture of a lone digit or letter, of which signs have too few to teach a reader."""
-        text = self.texts.character(rng)
-        glyph = self.fonts.pick(rng).glyph(text)
-        return self._close_up(rng, [[(text, [glyph])]], "straight") if glyph else self.strip(rng)
+    def run(self, rng: Rng) -> Record:
+        """A picture of a lone or repeated character, of which signs have too few to teach."""
+        text = self.texts.run(rng)
+        if (glyph := self.fonts.pick(rng).glyph(text[0])) is None:
+            return self.strip(rng)
+        return self._close_up(rng, [[(text, [glyph] * len(text))]], "straight")
 
     def blank(self, rng: Rng, shape: tuple[int, int], margin: int) -> np.ndarray:
         """The pixels of what might be taken for a word that lies ``margin`` inside its edges."""

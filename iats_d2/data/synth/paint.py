@@ -49,14 +49,14 @@ def draw_clutter(rng: Rng, picture: np.ndarray, count: int) -> None:
 
 
 def draw_ornament(rng: Rng, picture: np.ndarray, margin: int) -> None:
-    """A row of rings, bars or teeth where a word would stand, if there is room for four."""
+    """A row of rings, bars or teeth where a word would stand, if there is room for five."""
     height, width = np.subtract(picture.shape[:2], 2 * margin)
     size = height * rng.uniform(0.6, 1) * np.array([rng.uniform(0.8, 1.2), 1])
     angles = np.linspace(0, 2 * np.pi, pick(rng, (2, 3, 4, 16, 16)), endpoint=False)
     angles += pick(rng, (np.pi / 2, np.pi / 2, rng.uniform(0, np.pi)))
     motif = np.column_stack([np.cos(angles), np.sin(angles)]) * size / 2
     pitch = np.ptp(motif[:, 0]) * rng.uniform(0.6, 1.3) + height * rng.uniform(0.15, 0.6)
-    if (count := int(width / pitch)) < 4:
+    if (count := int(width / pitch)) < 5:
         return
     centres = np.linspace((0, height / 2), (width, height / 2), 2 * count + 1)[1::2] + margin
     colour = random_colour(rng, against=picture.mean((0, 1))).tolist()

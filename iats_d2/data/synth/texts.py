@@ -21,6 +21,8 @@ _PATTERNS = (
     *("W.com", "www.W.com", "W@W.org", "@W", "#W", "W_W", "https://www.W.com/W/W?id=9999"),
 )
 _PUNCTUATED = ("W.", "W.", "W,", "W!", "W's", "W's", "W:", "W?", "W-W", "(W)", '"W"', "W/W", "W;")
+# Text that a reader must tell from a row of rings or bars.
+_ORNAMENTAL = (*("0" * count for count in range(2, 9)), "OOO", "ooo", "II", "III", "III", "11111")
 
 
 class Texts:
@@ -54,10 +56,13 @@ class Texts:
             if self.allows(text):
                 return text
 
-    def character(self, rng: Rng) -> str:
-        """A digit as often as a capital, where the charset has them."""
+    def run(self, rng: Rng) -> str:
+        """One character, alone or repeated: a digit as often as a capital."""
+        if rng.random() < 0.35 and self.allows(text := pick(rng, _ORNAMENTAL)):
+            return text
         wanted = pick(rng, (str.isdigit, str.isupper))
-        return pick(rng, list(filter(wanted, self._characters)) or self._characters)
+        character = pick(rng, list(filter(wanted, self._characters)) or self._characters)
+        return character * pick(rng, (1, 1, 1, 1, 1, 1, 2, 3, 4, 6))
 
     def allows(self, text: str) -> bool:
         return self._allowed.issuperset(text)
