@@ -23,14 +23,14 @@ def with_arc(photo, text, radius, font_size=40):
     return photo
 
 
-@pytest.mark.parametrize("text", ["7", *(pytest.param(c, marks=known_failure) for c in "1I")])
+@pytest.mark.parametrize("text", ["1", "7", pytest.param("I", marks=known_failure)])
 def test_a_tall_lone_character_is_neither_turned_nor_stacked(spotter, text):
     words = words_in(spotter, sign(text, font_size=70))
     assert [(w["text"], w["layout"], w["mirrored"]) for w in words] == [(text, "line", False)]
     assert abs(words[0]["angle"]) < 15
 
 
-@pytest.mark.parametrize("code", ["TRHU4738", pytest.param("MSKU4738", marks=known_failure)])
+@pytest.mark.parametrize("code", ["TRHU4738", "MSKU4738"])
 def test_a_code_reads_the_same_across_sideways_and_stacked(spotter, code):
     across = sign(code, (320, 480), font_size=36)
     sideways = [np.rot90(sign(code, (480, 160), font_size=36), turns) for turns in (1, 3)]
@@ -54,6 +54,11 @@ def test_a_code_reads_the_same_across_sideways_and_stacked(spotter, code):
 )
 def test_a_long_string_is_read_whole_and_exactly(spotter, text):
     assert texts(spotter, sign(text, (1200, 300), font_size=28)) == [text]
+
+
+@pytest.mark.parametrize("text", ["0000", "000000", "1111", "III"])
+def test_a_run_of_one_character_is_not_taken_for_an_ornament(spotter, text):
+    assert texts(spotter, sign(text)) == [text]
 
 
 def test_an_arc_of_over_half_a_circle(spotter):

@@ -8,7 +8,7 @@ MODEL:
     CHANNELS: (32, 64, 96, 128)
   TEXT:
     MAX_TRAIN_WORDS: 48
-    SCORE_THRESH_TEST: 0.65
+    SCORE_THRESH_TEST: 0.6
   IATS:
     LOSS_WEIGHTS: (0.3, 0.1)
     SPLIT_AT_SPACES: True
@@ -30,6 +30,7 @@ MODEL:
     WIDTHS: (64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536)
     MARGIN: (2, 4)
     CONVS: ((32, 2, 2), (48, 1, 1), (96, 2, 2), (96, 1, 1), (160, 2, 1), (160, 1, 1), (192, 2, 1), (192, 1, 1))
+    SPELLING_WEIGHT: 0.5
     FREEZE_NORM: True
     LOSS_WEIGHT: 1.0
   DSM:

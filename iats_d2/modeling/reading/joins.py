@@ -10,7 +10,7 @@ from ...structures import STACKED
 from ...structures.neighbours import Reach, joined, possible_links
 from ..words import legibility
 
-_REACH = Reach(gap=0.35, overlap=0.35, drift=0.3, height_ratio=1.5)
+_REACH = Reach(gap=0.5, overlap=0.35, drift=0.3, height_ratio=2.0)
 # The whole may be this much less legible than its pieces are on average.
 _TOLERANCE = 0.05
 

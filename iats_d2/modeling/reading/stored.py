@@ -10,7 +10,12 @@ from ...model_file import ModelFile
 from ...structures.charset import LOOK_ALIKES
 
 # A reader's tensors that have a row for each class.
-_PER_CLASS = ("classifier.weight", "classifier.bias", "recognizer.embedding.weight")
+_PER_CLASS = (
+    "classifier.weight",
+    "classifier.bias",
+    "recognizer.embedding.weight",
+    "spelling.embedding.weight",
+)
 # The settings that a reader's weights belong with.
 _STORED_KEYS = {
     "READER": (
@@ -23,6 +28,7 @@ _STORED_KEYS = {
         "CONVS",
         "HIDDEN_SIZE",
         "MAX_LENGTH",
+        "SPELLING_WEIGHT",
     ),
     "DSM": ("CHANNELS", "STRIDE", "SCALE"),
 }
