@@ -36,10 +36,10 @@ def ending_in(last):
 
 
 def test_spelling_settles_a_doubt_but_not_what_is_clear(recognizer):
-    words = torch.cat([ending_in({"0": 0.7, "O": 0.3}), ending_in({"0": 0.99, "O": 0.01})])
+    words = torch.cat([ending_in({"0": 0.7, "O": 0.3}), ending_in({"0": 0.95, "O": 0.05})])
     classes, likelihood = recognizer.decode(words)
     assert CHARSET.decode(classes).tolist() == ["ZOO", "ZO0"]
-    assert_close(likelihood.exp(), torch.tensor([0.3, 0.99]), atol=1e-3, rtol=0)
+    assert_close(likelihood.exp(), torch.tensor([0.7, 0.95]), atol=1e-3, rtol=0)
 
 
 def test_spelling_writes_nothing_that_is_not_allowed(recognizer):
@@ -55,7 +55,7 @@ def test_close_paths_start_with_the_best_and_stay_near_it(steps, classes):
     assert len(counts) == 30 < len(paths)
     assert torch.equal(paths[counts.cumsum(0) - counts], scores.argmax(-1))
     costs = (scores.amax(-1)[word] - scores[word].gather(2, paths[..., None])[..., 0]).sum(1)
-    assert costs.max() < 4
+    assert costs.max().exp() < 10
 
 
 def test_padding_does_not_change_a_texts_surprise():

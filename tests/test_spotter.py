@@ -219,9 +219,9 @@ def test_a_lexicon_keeps_the_raw_reading_and_may_find_no_match(tmp_path, capsys)
 
 
 def test_allowed_characters_mend_look_alikes_but_force_no_match():
-    words = words_in(Spotter(allow="0123456789"), sign("ROOM\n4071\nSOO"))
+    words = words_in(Spotter("iats://lite", allow="0123456789"), sign("ROOM\n4071\nSO"))
     assert [(w["text"], w["raw_text"]) for w in words[:2]] == [(None, "ROOM"), ("4071", "4071")]
-    assert words[2]["text"] == "500" != words[2]["raw_text"]
+    assert (words[2]["text"], words[2]["raw_text"]) == ("50", "SO")
     with pytest.raises(InputError, match="cannot read the allowed characters 'Ω'"):
         Spotter(allow="aΩ")
 

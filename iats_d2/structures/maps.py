@@ -78,6 +78,7 @@ class PixelPyramid(FeatureMap):
         if (
             photos == 1
             and pixels.is_cpu
+            and pixels.dtype == torch.uint8
             and not points.requires_grad
             and max(height, width, len(points) * points.shape[1]) < _REMAP_LIMIT
         ):

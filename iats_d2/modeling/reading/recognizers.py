@@ -133,7 +133,8 @@ class CTCRecognizer(Recognizer):
         scores = likelihood + self.spelling_weight * plausibility(surprises, lengths)
         own = word == torch.arange(len(sequences), device=word.device)[:, None]
         best = scores.where(own, -torch.inf).argmax(1)
-        return classes[best], likelihood[best]
+        # A word is no less legible for being spelt another way.
+        return classes[best], likelihood.where(own, -torch.inf).amax(1)
 
     def _log_probabilities(self, sequences: Tensor) -> Tensor:
         return self.classifier(sequences).float().log_softmax(-1)

@@ -1,7 +1,9 @@
 """
-Settles a CTC reader's doubts by how words are spelt. It has no word list, and never overrules a
-character that was seen clearly.
+Settles a CTC reader's doubts by how words are spelt. It has no word list, and chooses only among
+readings that are at least a tenth as likely as the best.
 """
+
+import math
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +15,7 @@ _CHARACTER_BONUS = 2.0
 # So that a code or a foreign word is not given up for a single surprise.
 _MAX_SURPRISE = 8.0
 # A rival path is at most this much less likely than the best one.
-_MAX_COST = 4.0
+_MAX_COST = math.log(10)
 # Rivals are made of the cheapest few changes, each to one of a step's next likeliest classes.
 _CHANGES, _RUNNERS_UP = 4, 2
 
