@@ -21,7 +21,7 @@ from ..modeling import IATS
 from .configs import config_of
 from .cores import own_cores
 
-# The other networks gain nothing from threads or from int8.
+# These get threads and int8. The other networks are too small to be worth either.
 LARGE_NETWORKS = ("backbone", "detector.ibm.head", "reader.recognizer.encoder")
 
 

@@ -111,7 +111,7 @@ class PixelPyramid(FeatureMap):
 
 
 def _remapped(pixels: Tensor, cells: Tensor) -> Tensor:
-    """Five times as fast as gathering, but without gradients, and rounded as ``pixels`` are."""
+    """Faster than gathering, but without gradients, and rounded as ``pixels`` are."""
     x, y = cells.flatten(0, 1).permute(2, 0, 1).contiguous().numpy()
     values = cv2.remap(pixels.numpy(), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return torch.from_numpy(values).view(*cells.shape[:3], -1).permute(0, 3, 1, 2).float()

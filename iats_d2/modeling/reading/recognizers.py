@@ -122,11 +122,11 @@ class CTCRecognizer(Recognizer):
 
     def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
         log_probabilities = self._log_probabilities(sequences)
-        word, paths = close_paths(log_probabilities + bias, rivals=self.spelling is not None)
-        classes = paths.masked_fill(paths == F.pad(paths[:, :-1], (1, 0)), 0)
-        # Over all alignments: a path alone would punish a letter that spans two steps.
-        likelihood = -_ctc_losses(log_probabilities[word], classes)
-        if self.spelling is None or len(paths) == len(sequences):
+        if self.spelling is None:
+            return _readings(log_probabilities, (log_probabilities + bias).argmax(-1))
+        word, paths = close_paths(log_probabilities + bias)
+        classes, likelihood = _readings(log_probabilities[word], paths)
+        if len(paths) == len(sequences):
             return classes, likelihood
         lengths = (classes != 0).sum(1)
         surprises = self.spelling(packed(classes, classes != 0)[:, : int(lengths.max()) + 1])
@@ -138,6 +138,13 @@ class CTCRecognizer(Recognizer):
 
     def _log_probabilities(self, sequences: Tensor) -> Tensor:
         return self.classifier(sequences).float().log_softmax(-1)
+
+
+def _readings(log_probabilities: Tensor, paths: Tensor) -> tuple[Tensor, Tensor]:
+    """The classes that ``paths`` write, and their log-likelihood."""
+    classes = paths.masked_fill(paths == F.pad(paths[:, :-1], (1, 0)), 0)
+    # Over all alignments: a path alone would punish a letter that spans two steps.
+    return classes, -_ctc_losses(log_probabilities, classes)
 
 
 def _ctc_losses(log_probabilities: Tensor, classes: Tensor) -> Tensor:

@@ -43,15 +43,13 @@ def plausibility(surprises: Tensor, lengths: Tensor) -> Tensor:
     return _CHARACTER_BONUS * lengths - surprises.clamp(max=_MAX_SURPRISE).sum(1)
 
 
-def close_paths(scores: Tensor, rivals: bool = True) -> tuple[Tensor, Tensor]:
+def close_paths(scores: Tensor) -> tuple[Tensor, Tensor]:
     """
-    The best path through each word's ``scores`` (N, T, classes), and its close ``rivals``.
+    The best path through each word's ``scores`` (N, T, classes), and its close rivals.
 
     Returns:
         Each path's word (R,), in ascending order, and its classes (R, T).
     """
-    if not rivals:
-        return torch.arange(len(scores), device=scores.device), scores.argmax(-1)
     top_scores, top = scores.topk(min(1 + _RUNNERS_UP, scores.shape[2]))
     best, others = top[..., :1], top[..., 1:]
     padded = F.pad(best, (0, 0, 1, 1))
