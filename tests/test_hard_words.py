@@ -57,6 +57,7 @@ def test_a_code_reads_the_same_across_sideways_and_stacked(spotter, code):
     [
         "AB1111100007",
         "info@theatre.com",
+        pytest.param("www.theatre.com", marks=known_failure),
         "https://www.example.org/museum/tickets/summer-2031/page.html",
     ],
 )
@@ -64,7 +65,9 @@ def test_a_long_string_is_read_whole_and_exactly(spotter, text):
     assert texts(spotter, sign(text, (1200, 300), font_size=28)) == [text]
 
 
-@pytest.mark.parametrize("text", ["0000", "000000", "1111", "III"])
+@pytest.mark.parametrize(
+    "text", ["0000", "000000", "1111", "III", pytest.param("OOO", marks=known_failure)]
+)
 def test_a_run_of_one_character_is_not_taken_for_an_ornament(spotter, text):
     assert texts(spotter, sign(text)) == [text]
 
