@@ -57,7 +57,7 @@ def test_a_code_reads_the_same_across_sideways_and_stacked(spotter, code):
     [
         "AB1111100007",
         "info@theatre.com",
-        pytest.param("www.theatre.com", marks=known_failure),
+        "www.theatre.com",
         "https://www.example.org/museum/tickets/summer-2031/page.html",
     ],
 )
