@@ -1,8 +1,10 @@
 import itertools
 import math
 
+import cv2
 import numpy as np
 import pytest
+import shapely
 import torch
 from detectron2.layers import ShapeSpec
 from helpers import random_boundaries, rectangle, small_config
@@ -11,7 +13,7 @@ from torch.testing import assert_close
 from iats_d2 import TextTrainer
 from iats_d2.data.priors import prior_targets
 from iats_d2.modeling.boundary import ContourRefiner, InitialBoundary, ReadingOrderEstimation
-from iats_d2.modeling.boundary.contours import sample_contours
+from iats_d2.modeling.boundary.contours import sample_contours, trace_regions, uncrossed
 from iats_d2.modeling.boundary.corners import (
     decode_corners,
     nearest_corners,
@@ -159,6 +161,34 @@ def test_each_prior_learns_to_part_two_touching_words(prior):
         centres[centres[:, 1].argsort()], torch.tensor([[48.0, 20], [48, 44]]), atol=2, rtol=0
     )
     assert image_index.tolist() == [0, 0]
+
+
+def traced(*shapes):
+    mask = np.zeros((200, 200), np.uint8)
+    for shape in shapes:
+        cv2.fillPoly(mask, [shapely.get_coordinates(shape).round().astype(np.int32)], 1)
+    (outline,), _ = trace_regions(mask, mask)
+    return outline
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_cross_is_parted_into_its_two_bars(seed):
+    rng = np.random.default_rng(seed)
+    turn = np.exp(1j * np.radians(rng.uniform(0, 180) + np.array([[0], [rng.uniform(60, 120)]])))
+    ends = 100 + 100j + turn * rng.uniform(45, 90, (2, 2)) * [-1, 1]
+    bars = shapely.buffer(shapely.linestrings(ends.real, ends.imag), rng.uniform(4, 8, 2))
+    parts = shapely.make_valid(list(map(shapely.Polygon, uncrossed(traced(*bars)))))
+    overlaps = shapely.area(shapely.intersection(bars[:, None], parts))
+    overlaps /= shapely.area(shapely.union(bars[:, None], parts))
+    assert sorted(overlaps.argmax(1)) == [0, 1] and overlaps.max(1).min() > 0.75
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_straight_bent_or_wavy_word_is_no_cross(seed):
+    rng = np.random.default_rng(seed)
+    x = np.linspace(20, 180, 60)
+    y = 100 + rng.uniform(0, 30) * np.sin(x / 160 * rng.uniform(0, 5 * np.pi) + rng.uniform(0, 6))
+    assert len(uncrossed(traced(shapely.linestrings(x, y).buffer(rng.uniform(1, 15))))) == 1
 
 
 def test_mask_contours_lie_in_the_photo_and_an_empty_mask_gives_its_box():

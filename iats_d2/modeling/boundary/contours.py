@@ -13,6 +13,10 @@ _MIN_CELLS = 6
 _DENSE_POINTS = 128
 # The share of a contour's points that go where it turns, so that long words keep their corners.
 _TURNING_SHARE = 0.3
+# Notches this deep, in widths of its arms, make an outline a cross.
+_MIN_NOTCH_DEPTH = 0.7
+# OpenCV gives depths in fixed point.
+_DEPTH_UNIT = 256
 
 
 def sample_contours(outlines: Tensor, count: int) -> Tensor:
@@ -45,3 +49,22 @@ def trace_regions(mask: np.ndarray, scores: np.ndarray) -> tuple[list[np.ndarray
             kept.append(outline[:, 0] + 0.5)
             kept_scores.append(totals[label] / cells[label])
     return kept, np.array(kept_scores, np.float32)
+
+
+def uncrossed(outline: np.ndarray) -> list[np.ndarray]:
+    """The two words of an outline that is shaped like an X, or else itself."""
+    cells = outline.astype(np.int32)
+    hull = np.sort(cv2.convexHull(cells, returnPoints=False), axis=0)
+    notches = cv2.convexityDefects(cells, hull) if len(hull) > 3 else None
+    if notches is None or len(notches) < 4:
+        return [outline]
+    *_, index, depths = notches[notches[:, 0, 3].argsort()[-4:], 0].T
+    first, second, third, fourth = index = np.sort(index)
+    # The four notches of a cross end at the corners of the patch that both words share.
+    patch = cv2.arcLength(cells[index], closed=True) / 4
+    if depths.min() / _DEPTH_UNIT < _MIN_NOTCH_DEPTH * max(patch, 2):
+        return [outline]
+    return [
+        np.concatenate([outline[first : second + 1], outline[third : fourth + 1]]),
+        np.concatenate([outline[second : third + 1], outline[fourth:], outline[: first + 1]]),
+    ]

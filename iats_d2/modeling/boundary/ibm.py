@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from ...errors import InputError
 from ...structures import FeatureMap, polylines
 from ..layers import conv_norm_relu
-from .contours import sample_contours, trace_regions
+from .contours import sample_contours, trace_regions, uncrossed
 
 PRIORS = ("distance_field", "text_kernel", "probability_map")
 _NEGATIVES_PER_POSITIVE = 3
@@ -142,9 +142,9 @@ class InitialBoundary(nn.Module):
             text, prior = maps[:, :rows, :columns].numpy()
             for outline, score in zip(*trace_regions(prior > self.threshold, text), strict=True):
                 if score >= self.min_score:
-                    outlines.append(outline)
-                    image_index.append(index)
-                    scores.append(score)
+                    outlines += (words := uncrossed(outline))
+                    image_index += [index] * len(words)
+                    scores += [score] * len(words)
         contours = batch.new_zeros(0, num_points, 2)
         if outlines:
             stacked = polylines.stack_ragged(outlines).to(batch.device)
