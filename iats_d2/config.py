@@ -208,7 +208,7 @@ def _add_data(cfg: CN) -> None:
     cfg.SYNTH.WORDS = ()
     # Photos, folders, or datasets, whose words are wiped. Empty paints plain backgrounds.
     cfg.SYNTH.BACKGROUNDS = ()
-    # The kinds of text, each drawn as often as it is listed. Empty draws all, most of them level.
+    # The kinds of text, each drawn as often as it is listed. Empty draws `iats synth`'s mix.
     cfg.SYNTH.KINDS = ()
     # How many times a generated sample is used on average, under different augmentations.
     cfg.SYNTH.REUSE = 3

@@ -23,7 +23,7 @@ ANGLES = {
 }
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "crossing"])
 def test_each_kind_runs_as_its_name_says(kind):
     generator, rng = Generator(kinds=[kind]), np.random.default_rng(0)
     annotations = [generator.strip(rng)["annotations"][0] for _ in range(30)]
@@ -37,6 +37,16 @@ def test_each_kind_runs_as_its_name_says(kind):
             shapely.Polygon(polygon_of(a)).convex_hull.equals(shapely.Polygon(polygon_of(a)))
             for a in annotations
         )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_crossing_words_cross_and_lone_ones_have_one_character(seed):
+    rng = np.random.default_rng(seed)
+    words = Generator(kinds=["crossing"]).sign(rng)["annotations"]
+    first, second = word_instances(words, (0, 0), 16).gt_boundaries.centre_lines().numpy()
+    assert shapely.LineString(first).crosses(shapely.LineString(second))
+    (word,) = Generator(kinds=["lone"]).sign(rng)["annotations"]
+    assert len(set(word["text"])) == 1
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -7,7 +7,8 @@ from ..errors import InputError
 from .messages import with_progress
 
 _KINDS = (
-    "straight, perspective, curved, upside-down, mirrored, top-to-bottom, bottom-to-top, stacked"
+    "straight, perspective, curved, upside-down, mirrored, top-to-bottom, bottom-to-top, stacked, "
+    "crossing, lone. By default, all but the last two"
 )
 
 
@@ -19,7 +20,7 @@ def synth(
         bool, Option("--strips", help="One word an image, in place of scenes.")
     ] = False,
     size: Annotated[int, Option(min=128, max=4096, help="A scene's side in pixels.")] = 640,
-    kind: Annotated[list[str] | None, Option(help=f"Repeatable: {_KINDS}. All by default.")] = None,
+    kind: Annotated[list[str] | None, Option(help=f"Repeatable: {_KINDS}.")] = None,
     fonts: Annotated[list[Path] | None, Option(help="Repeatable: a font file or folder.")] = None,
     words: Annotated[list[Path] | None, Option(help="Repeatable: a word list or dataset.")] = None,
     backgrounds: Annotated[

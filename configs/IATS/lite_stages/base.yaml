@@ -9,9 +9,9 @@ DATASETS:
 DATALOADER:
   CACHE_PHOTOS: True
 SYNTH:
-  # Augmentation turns and mirrors the words. A stacked sign holds one, and the others several.
-  KINDS: ["straight", "straight", "straight", "perspective", "perspective", "curved", "curved", "curved",
-    "top-to-bottom", "bottom-to-top", "stacked", "stacked", "stacked", "stacked"]
+  # Augmentation turns and mirrors the words. A stacked sign holds one, and most others several.
+  KINDS: [straight, straight, straight, straight, perspective, perspective, perspective, curved, curved, curved, curved,
+    top-to-bottom, bottom-to-top, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, crossing]
   FONTS: ("datasets/synth/fonts",)
   WORDS: ("datasets/synth/words.txt", "datasets/total_text/train.json")
   BACKGROUNDS: ("datasets/no_text/train", "datasets/total_text/train.json")

@@ -7,7 +7,11 @@ DATASETS:
   TRAIN: ("datasets/total_text/train.json", "datasets/icdar2015/train.json")
   TRAIN_WEIGHTS: (0.85, 0.15)
 SYNTH:
-  SHARE: 0.35
+  SHARE: 0.4
+  # The photos' lone letters are mostly don't-care regions.
+  KINDS: [straight, straight, straight, straight, perspective, perspective, perspective, curved, curved, curved, curved,
+    top-to-bottom, bottom-to-top, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, crossing,
+    lone, lone, lone, lone, lone, lone, lone, lone]
 SOLVER:
   IMS_PER_BATCH: 12
   BASE_LR: 0.002

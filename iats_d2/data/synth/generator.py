@@ -32,7 +32,8 @@ class Generator:
         fonts: font files or folders.
         words: word lists or datasets.
         backgrounds: photos, folders or datasets.
-        kinds: names in ``KINDS``, each drawn as often as it is listed. By default, all of them.
+        kinds: names in ``KINDS``, each drawn as often as it is listed. By default, each
+            has its own ``share``.
     """
 
     def __init__(
@@ -83,20 +84,18 @@ class Generator:
         """A picture just large enough for one sign, on which an annotation may be a phrase."""
         kind = pick_weighted(rng, self.kinds)
         lines = self._write(rng, kind, max_lines, max_words)
-        if self._has_space and max_words > 1 and rng.random() < 0.06:
+        has_phrases = self._has_space and not KINDS[kind].lone and not KINDS[kind].crossing
+        if has_phrases and max_words > 1 and rng.random() < 0.06:
             lines[0] = [_joined(lines[0] + self._write(rng, kind, 1, 4)[0])]
         return self._close_up(rng, lines, kind)
 
     def strip(self, rng: Rng) -> Record:
-        """A picture of one word."""
+        """A picture of one word, or of two that cross."""
         return self.sign(rng, max_lines=1, max_words=1)
 
     def run(self, rng: Rng) -> Record:
         """A picture of a lone or repeated character, of which signs have too few to teach."""
-        text = self.texts.run(rng)
-        if (glyph := self.fonts.pick(rng).glyph(text[0])) is None:
-            return self.strip(rng)
-        return self._close_up(rng, [[(text, [glyph] * len(text))]], "straight")
+        return self._close_up(rng, self._write(rng, "lone", 1, 1), "lone")
 
     def blank(self, rng: Rng, shape: tuple[int, int], margin: int) -> np.ndarray:
         """The pixels of what might be taken for a word that lies ``margin`` inside its edges."""
@@ -114,26 +113,28 @@ class Generator:
         return _record(picture, [_annotate(word, kind, np.zeros(2)) for word in words])
 
     def _write(self, rng: Rng, kind: str, max_lines: int, max_words: int) -> list[list[Spelling]]:
-        stacked = KINDS[kind].stacked
+        stacked, crossing, lone = KINDS[kind].stacked, KINDS[kind].crossing, KINDS[kind].lone
         font, case = self.fonts.pick(rng), pick_weighted(rng, CASES)
         if stacked:
-            max_lines, max_words = 1, 1
             case = str.upper if rng.random() < 0.7 else case
 
         def spell() -> Spelling:
             nonlocal font
             for _ in range(_MAX_SPELLING_TRIES):
-                text = self.texts.draw(rng, case)
+                text = self.texts.run(rng) if lone else self.texts.draw(rng, case)
                 if font.capitals_only and self.texts.allows(text.upper()):
                     text = text.upper()
                 glyphs = [font.glyph(character) for character in text]
                 if not all(glyphs):
                     font = self.fonts.pick(rng)
-                # One letter is no column, and nobody stacks a URL.
-                elif not stacked or 1 < len(text) < 14:
+                elif len(text) in KINDS[kind].lengths:
                     return text, glyphs
             raise InputError("the fonts cannot draw the words: they lack the charset's characters")
 
+        if crossing:
+            return [[spell()], [spell()]]
+        if stacked or lone:
+            return [[spell()]]
         return [
             [spell() for _ in range(rng.integers(max_words) + 1)]
             for _ in range(rng.integers(max_lines) + 1)

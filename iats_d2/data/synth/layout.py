@@ -1,5 +1,6 @@
 """Sets lines of words along curves, and poses the resulting sign in the plane."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,6 +22,9 @@ class Kind(NamedTuple):
     perspective: float = 0.03
     mirrored: bool = False
     stacked: bool = False
+    crossing: bool = False
+    lone: bool = False
+    lengths: range = range(sys.maxsize)
 
 
 KINDS = {
@@ -31,7 +35,10 @@ KINDS = {
     "mirrored": Kind(0.03, wobble=10, curved_share=0.3, mirrored=True),
     "top-to-bottom": Kind(0.04, degrees=-90),
     "bottom-to-top": Kind(0.04, degrees=90),
-    "stacked": Kind(0.10, degrees=-90, stacked=True),
+    # One letter is no column, and nobody stacks a URL.
+    "stacked": Kind(0.10, degrees=-90, stacked=True, lengths=range(2, 14)),
+    "crossing": Kind(0, wobble=10, crossing=True, lengths=range(5, 14)),
+    "lone": Kind(0, lone=True),
 }
 _CURVED_SIDE_POINTS = 8
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
@@ -93,10 +100,26 @@ def lay_out(rng: Rng, lines: Sequence[Sequence[Spelling]], kind: Kind) -> list[W
         for word in words:
             if curved:
                 _bend(word, curvature / (1 - curvature * middle), length, wave)
-            word.points += [0, middle]
+            word.points += [0, 0 if kind.crossing else middle]
+    if kind.crossing:
+        _cross(rng, set_lines)
     words = [word for line in set_lines for word in line.words]
     _pose(rng, words, kind)
     return words
+
+
+def _cross(rng: Rng, lines: Sequence[_Line]) -> None:
+    """Turn two lines that lie on the origin against each other, each about a point inside it."""
+    angle = rng.choice([-1, 1]) * rng.uniform(55, 100)
+    first = -angle * rng.uniform(0, 0.5)
+    for (words, length, *_), degrees in zip(lines, (first, first + angle), strict=True):
+        pivot = length * rng.uniform(-0.18, 0.18), 0
+        for word in words:
+            word.points = (word.points - pivot) @ _rotation(degrees).T
+
+
+def _rotation(degrees: float) -> np.ndarray:
+    return cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2]
 
 
 def _curvature(rng: Rng, lines: Sequence[_Line]) -> float:
@@ -172,7 +195,7 @@ def _pose(rng: Rng, words: list[Word], kind: Kind) -> None:
     posed = centred * (1 + taper * centred[:, ::-1]) * extent / 2
     shear = rng.normal(0, 0.04 + kind.perspective)
     stretch = log_uniform(rng, 0.75, 1.3) * (-1 if kind.mirrored else 1)
-    rotation = cv2.getRotationMatrix2D((0, 0), rng.normal(kind.degrees, kind.wobble), 1)[:, :2]
+    rotation = _rotation(rng.normal(kind.degrees, kind.wobble))
     posed = posed @ (rotation @ [[stretch, shear], [0, 1]]).T
     homography = cv2.getPerspectiveTransform(frame.astype(np.float32), posed.astype(np.float32))
     for word in words:
