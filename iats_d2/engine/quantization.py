@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import torch
 from detectron2.config import CfgNode
+from onnx import helper, numpy_helper
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 from onnxruntime.quantization.quant_utils import add_pre_process_metadata
 from torch import nn
@@ -16,7 +17,9 @@ from ..data import TextDatasetMapper
 from ..data.synth import Generator
 
 _SCENES, _SCENE_SHAPE = 6, (384, 384)
-_OPERATORS = ["Conv", "MatMul", "Add", "Relu", "Resize", "Concat"]
+_OPERATORS = ["Conv", "MatMul", "Add", "Relu", "Resize", "Concat", "Pad"]
+# ONNX Runtime's fast int8 convolution takes channels in groups of this many.
+_CHANNEL_GROUP = 4
 
 
 def typical_inputs(
@@ -52,6 +55,7 @@ class _Feeds(CalibrationDataReader):
 
 def quantized(network: onnx.ModelProto, inputs: Iterable[np.ndarray]) -> onnx.ModelProto:
     """``network``, which has one input, with the ranges that its values take on ``inputs``."""
+    _fill_channel_groups(network.graph)
     add_pre_process_metadata(network)  # PyTorch has folded the norms, which is all it would ask.
     with tempfile.TemporaryDirectory() as folder:
         quantize_static(
@@ -64,3 +68,17 @@ def quantized(network: onnx.ModelProto, inputs: Iterable[np.ndarray]) -> onnx.Mo
             reduce_range=True,  # Sums of full 8-bit weights overflow on CPUs without VNNI.
         )
         return onnx.load(path)
+
+
+def _fill_channel_groups(graph: onnx.GraphProto) -> None:
+    """Give the first convolution blank channels beside R, G and B, which make it far faster."""
+    index, conv = next((i, node) for i, node in enumerate(graph.node) if node.op_type == "Conv")
+    stored = next(each for each in graph.initializer if each.name == conv.input[1])
+    weight = numpy_helper.to_array(stored)
+    if not (missing := -weight.shape[1] % _CHANNEL_GROUP):
+        return
+    pads = np.array([(0, 0), (0, missing), (0, 0), (0, 0)], np.int64)
+    stored.CopyFrom(numpy_helper.from_array(np.pad(weight, pads), stored.name))
+    graph.initializer.append(numpy_helper.from_array(pads.T.flatten(), "blank_channels"))
+    graph.node.insert(index, helper.make_node("Pad", [conv.input[0], "blank_channels"], ["filled"]))
+    conv.input[0] = "filled"

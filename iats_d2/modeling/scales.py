@@ -23,14 +23,14 @@ def in_tiles(
     bounded cost in memory. Words are traced on the joined maps, so no seam cuts or doubles one.
     """
     height, width = image.shape[1:]
+    if max(height, width) <= _TILE + 2 * _HALO:
+        return list(network(image))
     joined: list[Tensor] = []
     for (top, bottom), (left, right) in product(_spans(height), _spans(width)):
         y, x = max(top - _HALO, 0), max(left - _HALO, 0)
         maps = network(image[:, y : bottom + _HALO, x : right + _HALO])
         joined = joined or [
-            each.new_empty(1, -(-height // stride), -(-width // stride), each.shape[1]).permute(
-                0, 3, 1, 2
-            )
+            each.new_empty(1, each.shape[1], -(-height // stride), -(-width // stride))
             for each, stride in zip(maps, strides, strict=True)
         ]
         for whole, each, stride in zip(joined, maps, strides, strict=True):

@@ -20,7 +20,9 @@ class FeatureMap:
     """
 
     def __init__(self, tensor: Tensor, image_sizes: Sequence[Sequence[int]], stride: int) -> None:
-        self.tensor = tensor.float().contiguous(memory_format=torch.channels_last)
+        self.tensor = tensor.float()
+        if len(tensor) > 1:  # So that ``sample`` can view them as one.
+            self.tensor = self.tensor.contiguous(memory_format=torch.channels_last)
         self.image_sizes = image_sizes
         self.stride = stride
         sizes = torch.tensor(image_sizes, device=tensor.device).flip(1)

@@ -128,10 +128,13 @@ class CTCRecognizer(Recognizer):
         classes, likelihood = _readings(log_probabilities[word], paths)
         if len(paths) == len(sequences):
             return classes, likelihood
-        lengths = (classes != 0).sum(1)
-        surprises = self.spelling(packed(classes, classes != 0)[:, : int(lengths.max()) + 1])
-        scores = likelihood + self.spelling_weight * plausibility(surprises, lengths)
         own = word == torch.arange(len(sequences), device=word.device)[:, None]
+        contested = (own.sum(1) > 1)[word]
+        rivals = classes[contested]
+        lengths = (rivals != 0).sum(1)
+        surprises = self.spelling(packed(rivals, rivals != 0)[:, : int(lengths.max()) + 1])
+        scores = likelihood.clone()
+        scores[contested] += self.spelling_weight * plausibility(surprises, lengths)
         best = scores.where(own, -torch.inf).argmax(1)
         # A word is no less legible for being spelt another way.
         return classes[best], likelihood.where(own, -torch.inf).amax(1)
