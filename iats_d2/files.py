@@ -1,6 +1,5 @@
 """Reading and writing users' files, with errors that name them."""
 
-import glob
 import json
 import os
 import zipfile
@@ -47,14 +46,21 @@ def find_files(paths: Iterable[StrPath], suffixes: Collection[str]) -> list[Path
             raise InputError(f"{path}: no such file or folder")
         found = [path]
         if path.is_dir():
-            # Unlike Path.rglob, this follows links and passes hidden folders over.
-            names = glob.iglob("**", root_dir=path, recursive=True)
-            named = (path / name for name in names if name.lower().endswith(tuple(suffixes)))
+            named = (each for each in _walk(path) if each.name.lower().endswith(tuple(suffixes)))
             found = sorted(filter(Path.is_file, named))
         if not found:
             raise InputError(f"{path}: holds no {', '.join(sorted(suffixes))} file")
         files += found
     return files
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    """The files that are not hidden. Links are followed, but for those that lead back up."""
+    for name, folders, files in os.walk(root, followlinks=True):
+        folder = Path(name)
+        above = {each.resolve() for each in (folder, *folder.parents)}
+        folders[:] = [f for f in folders if f[0] != "." and (folder / f).resolve() not in above]
+        yield from (folder / file for file in files if file[0] != ".")
 
 
 @contextmanager

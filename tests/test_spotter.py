@@ -162,6 +162,24 @@ def test_read_goes_on_past_a_broken_photo_and_keeps_namesakes_apart(tmp_path, ca
     assert [(each[..., 1] - each[..., 0] > 150).any() for each in overlays] == [True, True]
 
 
+def test_links_in_a_folder_are_followed_but_not_round_a_loop(tmp_path, capsys):
+    for folder in ("photos/.hidden", "elsewhere"):
+        (tmp_path / folder).mkdir(parents=True)
+        Image.new("RGB", (8, 8)).save(tmp_path / folder / "1.png")
+    (tmp_path / "photos/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "photos")
+    assert run_cli("read", tmp_path / "photos") == 0
+    names = [json.loads(line)["file_name"] for line in capsys.readouterr().out.splitlines()]
+    assert names == [str(tmp_path / "photos/link/1.png")]
+
+
+def test_a_callers_autocast_changes_nothing(spotter):
+    wanted = words_in(spotter, photo := sign("Harbour Road"))
+    with torch.autocast("cpu", torch.bfloat16):
+        words = spotter(photo)
+    assert words_in(lambda _: words, photo) == wanted
+
+
 def test_read_prints_plain_lines_and_reads_crops(tmp_path, capsys):
     Image.fromarray(sign("FRESH BREAD\nDAILY")).save(tmp_path / "sign.png")
     Image.fromarray(sign("Station", (200, 50))).save(tmp_path / "crop.png")

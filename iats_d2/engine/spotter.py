@@ -33,6 +33,8 @@ _GPU_BATCH = 16
 _MAX_WORKERS = 4
 # Photos with more pixels go through the model one at a time, which bounds the memory.
 _LARGE = 16_000_000
+# A caller's bfloat16 would put coordinates pixels off.
+_full_precision = partial(torch.autocast, "cpu", enabled=False)
 
 
 class Spotter:
@@ -176,7 +178,7 @@ class Spotter:
             return [self._spot([each])[0] for each in photos]
         with self._one_large_photo if large else nullcontext(), self._running():
             outputs = self.model([self._mapper({"pixels": each}) for each in photos])
-        with torch_threads(1):
+        with torch_threads(1), _full_precision():
             found = [sort_into_lines(only_words(each["instances"].to("cpu"))) for each in outputs]
         return list(map(self._constrained, found, photos))
 
@@ -200,6 +202,7 @@ class Spotter:
             # PyTorch's idle threads would spin on the cores that ONNX Runtime needs.
             torch_threads(1 if self._on_onnx_runtime else share),
             torch.no_grad(),
+            _full_precision(),
             half,
         ):
             yield
