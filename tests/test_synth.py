@@ -13,6 +13,7 @@ from iats_d2.data.synth import KINDS, Generator
 from iats_d2.data.synth.layout import Word
 from iats_d2.data.synth.paint import ink_mask
 from iats_d2.data.targets import word_instances
+from iats_d2.structures import PRINTABLE_ASCII
 
 ANGLES = {
     "upside-down": 180,
@@ -47,6 +48,14 @@ def test_crossing_words_cross_and_lone_ones_have_one_character(seed):
     assert shapely.LineString(first).crosses(shapely.LineString(second))
     (word,) = Generator(kinds=["lone"]).sign(rng)["annotations"]
     assert len(set(word["text"])) == 1
+
+
+@pytest.mark.parametrize("charset", [PRINTABLE_ASCII, "кофечай"])
+def test_prose_is_full_of_short_words(charset):
+    generator, rng = Generator(charset=charset, kinds=["prose"]), np.random.default_rng(0)
+    texts = [word["text"] for _ in range(5) for word in generator.scene(rng)["annotations"]]
+    assert set("".join(texts)) <= set(charset)
+    assert np.mean([len(text) < 3 for text in texts]) > 0.35
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -8,7 +8,7 @@ from .messages import with_progress
 
 _KINDS = (
     "straight, perspective, curved, upside-down, mirrored, top-to-bottom, bottom-to-top, stacked, "
-    "crossing, lone. By default, all but the last two"
+    "crossing, lone, prose. By default, all but the last three"
 )
 
 

@@ -11,7 +11,8 @@ DATALOADER:
 SYNTH:
   # Augmentation turns and mirrors the words. A stacked sign holds one, and most others several.
   KINDS: [straight, straight, straight, straight, perspective, perspective, perspective, curved, curved, curved, curved,
-    top-to-bottom, bottom-to-top, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, crossing]
+    top-to-bottom, bottom-to-top, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, crossing,
+    prose, prose]
   FONTS: ("datasets/synth/fonts",)
   WORDS: ("datasets/synth/words.txt", "datasets/total_text/train.json")
   BACKGROUNDS: ("datasets/no_text/train", "datasets/total_text/train.json")

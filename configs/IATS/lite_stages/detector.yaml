@@ -11,7 +11,7 @@ SYNTH:
   # The photos' lone letters are mostly don't-care regions.
   KINDS: [straight, straight, straight, straight, perspective, perspective, perspective, curved, curved, curved, curved,
     top-to-bottom, bottom-to-top, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, crossing,
-    lone, lone, lone, lone, lone, lone, lone, lone]
+    prose, prose, lone, lone, lone, lone, lone, lone, lone, lone]
 SOLVER:
   IMS_PER_BATCH: 12
   BASE_LR: 0.002

@@ -19,6 +19,7 @@ _CAP_HEIGHTS = (11, 64)
 # In capitals' heights: room round a sign for its plate and shadow.
 _PADDING = 0.8
 _MAX_SPELLING_TRIES = 1000
+_MAX_PHRASE_WORDS = 4
 
 
 class Generator:
@@ -84,9 +85,9 @@ class Generator:
         """A picture just large enough for one sign, on which an annotation may be a phrase."""
         kind = pick_weighted(rng, self.kinds)
         lines = self._write(rng, kind, max_lines, max_words)
-        has_phrases = self._has_space and not KINDS[kind].lone and not KINDS[kind].crossing
-        if has_phrases and max_words > 1 and rng.random() < 0.06:
-            lines[0] = [_joined(lines[0] + self._write(rng, kind, 1, 4)[0])]
+        if self._has_space and max_words > 1 and rng.random() < KINDS[kind].phrase_share:
+            words = lines[0] + self._write(rng, kind, 1, 4)[0]
+            lines[0] = [_joined(words[:_MAX_PHRASE_WORDS])]
         return self._close_up(rng, lines, kind)
 
     def strip(self, rng: Rng) -> Record:
@@ -112,31 +113,34 @@ class Generator:
         draw_clutter(rng, picture, rng.poisson(0.15))
         return _record(picture, [_annotate(word, kind, np.zeros(2)) for word in words])
 
-    def _write(self, rng: Rng, kind: str, max_lines: int, max_words: int) -> list[list[Spelling]]:
-        stacked, crossing, lone = KINDS[kind].stacked, KINDS[kind].crossing, KINDS[kind].lone
-        font, case = self.fonts.pick(rng), pick_weighted(rng, CASES)
-        if stacked:
-            case = str.upper if rng.random() < 0.7 else case
+    def _write(self, rng: Rng, name: str, max_lines: int, max_words: int) -> list[list[Spelling]]:
+        kind, font, case = KINDS[name], self.fonts.pick(rng), pick_weighted(rng, CASES)
+        if kind.stacked and rng.random() < 0.7:
+            case = str.upper
+        if kind.prose and rng.random() < 0.6:
+            case = str
 
         def spell() -> Spelling:
             nonlocal font
+            draw = self.texts.short if kind.prose and rng.random() < 0.5 else self.texts.draw
             for _ in range(_MAX_SPELLING_TRIES):
-                text = self.texts.run(rng) if lone else self.texts.draw(rng, case)
+                text = self.texts.run(rng) if kind.lone else draw(rng, case)
                 if font.capitals_only and self.texts.allows(text.upper()):
                     text = text.upper()
                 glyphs = [font.glyph(character) for character in text]
                 if not all(glyphs):
                     font = self.fonts.pick(rng)
-                elif len(text) in KINDS[kind].lengths:
+                elif len(text) in kind.lengths:
                     return text, glyphs
             raise InputError("the fonts cannot draw the words: they lack the charset's characters")
 
-        if crossing:
+        if kind.crossing:
             return [[spell()], [spell()]]
-        if stacked or lone:
+        if kind.stacked or kind.lone:
             return [[spell()]]
+        fewest = 3 if kind.prose and max_words > 1 else 1
         return [
-            [spell() for _ in range(rng.integers(max_words) + 1)]
+            [spell() for _ in range(rng.integers(max_words) + fewest)]
             for _ in range(rng.integers(max_lines) + 1)
         ]
 

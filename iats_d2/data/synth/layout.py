@@ -24,7 +24,12 @@ class Kind(NamedTuple):
     stacked: bool = False
     crossing: bool = False
     lone: bool = False
+    prose: bool = False
     lengths: range = range(sys.maxsize)
+    # Between words, in capitals' heights.
+    gaps: tuple[float, float] = (0.35, 0.9)
+    # How often a close-up's first line is labelled as one phrase.
+    phrase_share: float = 0.06
 
 
 KINDS = {
@@ -37,8 +42,9 @@ KINDS = {
     "bottom-to-top": Kind(0.04, degrees=90),
     # One letter is no column, and nobody stacks a URL.
     "stacked": Kind(0.10, degrees=-90, stacked=True, lengths=range(2, 14)),
-    "crossing": Kind(0, wobble=10, crossing=True, lengths=range(5, 14)),
-    "lone": Kind(0, lone=True),
+    "crossing": Kind(0, wobble=10, crossing=True, lengths=range(5, 14), phrase_share=0),
+    "lone": Kind(0, lone=True, phrase_share=0),
+    "prose": Kind(0, prose=True, lengths=range(13), gaps=(0.28, 0.55), phrase_share=0.6),
 }
 _CURVED_SIDE_POINTS = 8
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
@@ -80,7 +86,7 @@ def lay_out(rng: Rng, lines: Sequence[Sequence[Spelling]], kind: Kind) -> list[W
     )
     if kind.stacked:
         tracking += CAP_HEIGHT * rng.uniform(0, 0.45)
-    gap = CAP_HEIGHT * rng.uniform(0.35, 0.9) + 2 * max(tracking, 0)
+    gap = CAP_HEIGHT * rng.uniform(*kind.gaps) + 2 * max(tracking, 0)
     shuffle = CAP_HEIGHT * (rng.uniform(0.02, 0.1) if rng.random() < 0.1 else 0)
     set_lines, bottom = [], 0.0
     for number, line in enumerate(lines):

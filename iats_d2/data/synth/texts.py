@@ -21,6 +21,11 @@ _PATTERNS = (
     *("W.com", "www.W.com", "W@W.org", "@W", "#W", "W_W", "https://www.W.com/W/W?id=9999"),
 )
 _PUNCTUATED = ("W.", "W.", "W,", "W!", "W's", "W's", "W:", "W?", "W-W", "(W)", '"W"', "W/W", "W;")
+_SHORT_PATTERNS = ("9", "9", "99", "999", "A", "a", "aa", "aa", "aaa")
+_LITTLE_WORDS = (
+    *("a", "a", "a", "A", "I", "I", "&", "of", "to", "in", "is", "it", "at", "on", "by", "or"),
+    *("an", "as", "we", "my", "no", "the", "and", "for"),
+)
 # Text that a reader must tell from a row of rings or bars.
 _ORNAMENTAL = (*("0" * count for count in range(2, 9)), "OOO", "ooo", "II", "III", "III", "11111")
 
@@ -55,6 +60,12 @@ class Texts:
                 text = "".join(pick(rng, self._characters) for _ in range(rng.integers(2, 9)))
             if self.allows(text):
                 return text
+
+    def short(self, rng: Rng, case: Callable[[str], str]) -> str:
+        """One of the little words that sentences are full of, and word lists are not."""
+        made_up = self._fill(rng, pick(rng, _SHORT_PATTERNS))
+        text = case(made_up if rng.random() < 0.5 else pick(rng, _LITTLE_WORDS))
+        return text if self.allows(text) else self.draw(rng, case)[:2]
 
     def run(self, rng: Rng) -> str:
         """One character, alone or repeated: a digit as often as a capital."""
