@@ -26,6 +26,7 @@ from iats_d2.modeling.boundary.refiner import Traced
 from iats_d2.modeling.boundary.rem import (
     embed_attributes,
     geometric_attributes,
+    likeliest_corners,
     reading_order_losses,
 )
 from iats_d2.structures import FeatureMap, TextBoundaries
@@ -161,6 +162,16 @@ def test_each_prior_learns_to_part_two_touching_words(prior):
         centres[centres[:, 1].argsort()], torch.tensor([[48.0, 20], [48, 44]]), atol=2, rtol=0
     )
     assert image_index.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("degrees", [-35, 0, 20])
+@pytest.mark.parametrize("width", [22, 40, 70])
+def test_a_stub_stands_upright_whichever_side_is_longer(width, degrees):
+    corners = torch.view_as_complex(torch.from_numpy(rectangle(0, 0, width, 40)).float())
+    corners = torch.view_as_real(corners * np.exp(1j * np.radians(degrees)))
+    contours = sample_contours(corners[None], 32)
+    found = contours[0, likeliest_corners(3 * torch.randn(1, 4, 32), contours)[0]]
+    assert_close(found, corners, atol=10, rtol=0)
 
 
 def traced(*shapes):

@@ -6,6 +6,9 @@ from torch.nn import functional as F
 
 from ...structures import TextBoundaries, polylines
 
+# The squared perimeter over the area. A square has 16, and a box twice as long 18.
+_STUB_COMPACTNESS = 19
+
 
 def decode_corners(scores: Tensor, side_bonus: float = 0) -> Tensor:
     """
@@ -44,16 +47,26 @@ def nearest_corners(contours: Tensor, corners: Tensor) -> Tensor:
     return decode_corners(-(corners[:, :, None] - contours[:, None]).norm(dim=-1))
 
 
+def are_stubs(contours: Tensor) -> Tensor:
+    """(N,): whether each contour is as compact as that of a letter or two."""
+    perimeters = polylines.segment_lengths(polylines.close(contours)).sum(1)
+    return perimeters.square() < _STUB_COMPACTNESS * polylines.signed_areas(contours).abs()
+
+
 def upright_scores(contours: Tensor) -> Tensor:
     """
-    Corner scores (N, 4, P) by geometry alone: unmirrored, and left to right along the longer axis.
+    Corner scores (N, 4, P) by geometry alone: unmirrored, and left to right along the longer axis,
+    or as level as can be for a stub.
 
     They are 0 at the best point, and fall by about 1 for each thickness of the contour from there.
     """
-    centred = contours - contours.mean(1, keepdim=True)
-    x, y = centred.unbind(-1)
-    angle = torch.atan2(2 * (x * y).sum(1), (x * x - y * y).sum(1))[:, None] / 2
-    along, down = x * angle.cos() + y * angle.sin(), y * angle.cos() - x * angle.sin()
+    points = torch.view_as_complex(contours - contours.mean(1, keepdim=True))
+    angle = points.square().sum(1, keepdim=True).angle() / 2
+    # A stub has no long axis to speak of, so it takes the more level of its sides' two directions.
+    sides = points.roll(-2, 1) - points
+    level = (sides.abs() * sides.sgn() ** 4).sum(1, keepdim=True).angle() / 4
+    angle = level.where(are_stubs(contours)[:, None], angle)
+    along, down = torch.view_as_real(points * (-1j * angle).exp()).unbind(-1)
     scores = torch.stack([-along - down, along - down, along + down, down - along], dim=1)
     thickness = (down.amax(1) - down.amin(1)).clamp(min=1)[:, None, None]
     return (scores - scores.amax(-1, keepdim=True)) / thickness

@@ -31,6 +31,10 @@ _TEXT_WEIGHT = 1.0
 _CHARACTER_BONUS, _MAX_BONUS_CHARACTERS = 0.7, 4
 # Views this close to the best are read too, and after reading are kept as the alternative.
 _CLOSE_MARGIN = 3.0
+# No character's box is longer than this, in widths.
+_MAX_LONE_ASPECT = 5.0
+# One character says little of its stance: a J is much like a mirrored L.
+_LONE_WEIGHT = 0.5
 
 # VTI reads a word again, upside down, below this confidence.
 _RETRY_CONFIDENCE = 0.5
@@ -78,6 +82,7 @@ def weigh_views(
     plausibility = first_evidence + priors
     doubtful = plausibility > plausibility.amax(1, keepdim=True) - _CLOSE_MARGIN
     doubtful |= _twin_views(readings, plausibility.argmax(1))
+    doubtful |= F.one_hot(priors.argmax(1), NUM_VIEWS).bool() & _may_be_lone(boundaries, readings)
     doubtful[:, 0] = False
     if doubtful.any():
         readings = Instances.cat([readings, read(*doubtful.nonzero().unbind(1))])
@@ -102,6 +107,11 @@ def weigh_views(
 ORDER_CHECKS = {"none": trust_order, "retry": retry_upside_down, "trained": weigh_views}
 
 
+def _may_be_lone(boundaries: TextBoundaries, first: Instances) -> Tensor:
+    """(N, 1): whether each word may be one character, whose box says nothing of its stance."""
+    return ((first.transcripts.lengths() < 2) & (boundaries.aspects() < _MAX_LONE_ASPECT))[:, None]
+
+
 def _twin_views(readings: Instances, views: Tensor) -> Tensor:
     """(N, 8): the half turn of each of ``views``, for the words that are text either way up."""
     opposite = BETWEEN.to(views.device)[views] == HALF_TURN
@@ -110,13 +120,14 @@ def _twin_views(readings: Instances, views: Tensor) -> Tensor:
 
 def _evidence(readings: Instances) -> Tensor:
     """(R, 8): what each strip says for each view of its word's own boundary."""
-    logits = readings.view_logits.clone()
+    logits, lengths = readings.view_logits.clone(), readings.transcripts.lengths()
     logits[:, 0] -= _IN_ORDER_BIAS
-    alike = same_looking_views(readings.transcripts) & (readings.transcripts.lengths() > 0)[:, None]
+    alike = same_looking_views(readings.transcripts) & (lengths > 0)[:, None]
     alike = F.pad(alike, (1, NUM_VIEWS - TRANSPOSED), value=False)
     alike[:, 0] = True
     shared = logits.masked_fill(~alike, -torch.inf).amax(1, keepdim=True)
     logits = torch.where(alike, shared, logits).log_softmax(1).clamp(min=-_MAX_EVIDENCE)
+    logits[lengths == 1] *= _LONE_WEIGHT
     return logits.gather(1, BETWEEN.to(logits.device)[readings.view])
 
 
@@ -145,6 +156,7 @@ def _priors(
     stances = torch.cat([ups, 1 - 2 * viewed.mirrored()[:, None]], dim=1).view(count, NUM_VIEWS, 3)
     possible = torch.ones_like(evidence, dtype=torch.bool)
     possible[:, TRANSPOSED:] = boundaries.aspects()[:, None] < NEAR_SQUARE_ASPECT
+    possible |= _may_be_lone(boundaries, first)
 
     beliefs = evidence.masked_fill(~possible, -torch.inf).softmax(1)
     votes = (beliefs[..., None] * stances).sum(1)
