@@ -19,6 +19,7 @@ from iats_d2.modeling.boundary.corners import (
     nearest_corners,
     order_contours,
     upright_scores,
+    with_level_stubs,
 )
 from iats_d2.modeling.boundary.ibm import PRIORS, hard_example_mean
 from iats_d2.modeling.boundary.masks import mask_contours
@@ -26,7 +27,6 @@ from iats_d2.modeling.boundary.refiner import Traced
 from iats_d2.modeling.boundary.rem import (
     embed_attributes,
     geometric_attributes,
-    likeliest_corners,
     reading_order_losses,
 )
 from iats_d2.structures import FeatureMap, TextBoundaries
@@ -170,8 +170,22 @@ def test_a_stub_stands_upright_whichever_side_is_longer(width, degrees):
     corners = torch.view_as_complex(torch.from_numpy(rectangle(0, 0, width, 40)).float())
     corners = torch.view_as_real(corners * np.exp(1j * np.radians(degrees)))
     contours = sample_contours(corners[None], 32)
-    found = contours[0, likeliest_corners(3 * torch.randn(1, 4, 32), contours)[0]]
-    assert_close(found, corners, atol=10, rtol=0)
+    found = contours[0, with_level_stubs(contours, decode_corners(torch.randn(1, 4, 32)))[0]]
+    assert_close(found, corners, atol=6, rtol=0)
+
+
+@pytest.mark.parametrize(("check", "overruled"), [("trained", True), ("none", False)])
+def test_rem_is_overruled_only_where_reading_can_turn_a_stub(check, overruled):
+    cfg = small_config("IATS/lite.yaml", {"MODEL.READER.ORDER_CHECK": check})
+    cfg.merge_from_list(["MODEL.BRM.ITERATIONS_TEST", 0])
+    refiner = ContourRefiner(cfg, 4).eval()
+    contours = sample_contours(torch.from_numpy(rectangle(9, 9, 69, 49)).float()[None], 32)
+    upside_down = decode_corners(upright_scores(contours)).roll(2, 1)
+    logits = 20 * torch.nn.functional.one_hot(upside_down, 32) - 10.0
+    refiner.rem.register_forward_hook(lambda *_: logits)
+    maps = [FeatureMap(torch.rand(1, 4, 20, 20), [(80, 80)], 4)]
+    angle = refiner(Traced(maps, torch.tensor([0]), contours)).angles().abs().item()
+    assert angle == pytest.approx(0 if overruled else 180, abs=10)
 
 
 def traced(*shapes):

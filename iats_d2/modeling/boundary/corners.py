@@ -47,26 +47,36 @@ def nearest_corners(contours: Tensor, corners: Tensor) -> Tensor:
     return decode_corners(-(corners[:, :, None] - contours[:, None]).norm(dim=-1))
 
 
-def are_stubs(contours: Tensor) -> Tensor:
-    """(N,): whether each contour is as compact as that of a letter or two."""
-    perimeters = polylines.segment_lengths(polylines.close(contours)).sum(1)
-    return perimeters.square() < _STUB_COMPACTNESS * polylines.signed_areas(contours).abs()
-
-
 def upright_scores(contours: Tensor) -> Tensor:
     """
-    Corner scores (N, 4, P) by geometry alone: unmirrored, and left to right along the longer axis,
-    or as level as can be for a stub.
+    Corner scores (N, 4, P) by geometry alone: unmirrored, and left to right along the longer axis.
 
     They are 0 at the best point, and fall by about 1 for each thickness of the contour from there.
     """
-    points = torch.view_as_complex(contours - contours.mean(1, keepdim=True))
-    angle = points.square().sum(1, keepdim=True).angle() / 2
-    # A stub has no long axis to speak of, so it takes the more level of its sides' two directions.
-    sides = points.roll(-2, 1) - points
-    level = (sides.abs() * sides.sgn() ** 4).sum(1, keepdim=True).angle() / 4
-    angle = level.where(are_stubs(contours)[:, None], angle)
-    along, down = torch.view_as_real(points * (-1j * angle).exp()).unbind(-1)
+    x, y = (contours - contours.mean(1, keepdim=True)).unbind(-1)
+    return _scores_along(contours, torch.atan2(2 * (x * y).sum(1), (x * x - y * y).sum(1)) / 2)
+
+
+def with_level_stubs(contours: Tensor, corners: Tensor) -> Tensor:
+    """
+    ``corners`` (N, 4), but for contours as compact as a few letters' those that stand most level.
+    There REM mixes the corners of several orders, which no check by reading could set right.
+    """
+    perimeters = polylines.segment_lengths(polylines.close(contours)).sum(1)
+    are_stubs = perimeters.square() < _STUB_COMPACTNESS * polylines.signed_areas(contours).abs()
+    if not are_stubs.any():
+        return corners
+    stubs = contours[are_stubs]
+    sides = torch.view_as_complex((stubs.roll(-2, 1) - stubs).float())
+    # At four times their angle, a box's four sides agree.
+    angles = (sides.abs() * sides.sgn() ** 4).sum(1).angle() / 4
+    return corners.index_put((are_stubs,), decode_corners(_scores_along(stubs, angles)))
+
+
+def _scores_along(contours: Tensor, angles: Tensor) -> Tensor:
+    x, y = (contours - contours.mean(1, keepdim=True)).unbind(-1)
+    angle = angles[:, None]
+    along, down = x * angle.cos() + y * angle.sin(), y * angle.cos() - x * angle.sin()
     scores = torch.stack([-along - down, along - down, along + down, down - along], dim=1)
     thickness = (down.amax(1) - down.amin(1)).clamp(min=1)[:, None, None]
     return (scores - scores.amax(-1, keepdim=True)) / thickness

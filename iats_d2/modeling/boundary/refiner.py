@@ -9,7 +9,13 @@ from torch import Tensor, nn
 from ...structures import FeatureMap, TextBoundaries
 from ..layers import idle_loss
 from .brm import BoundaryRefinement
-from .corners import decode_corners, nearest_corners, order_contours, upright_scores
+from .corners import (
+    decode_corners,
+    nearest_corners,
+    order_contours,
+    upright_scores,
+    with_level_stubs,
+)
 from .rem import ReadingOrderEstimation, likeliest_corners
 from .training_contours import slip_corners
 
@@ -23,16 +29,27 @@ class Traced(NamedTuple):
 
 
 class ContourRefiner(nn.Module):
-    """REM and BRM in turn: from rough contours, IBM's or a mask's, to boundaries."""
+    """
+    REM and BRM in turn: from rough contours, IBM's or a mask's, to boundaries.
+
+    Args:
+        level_stubs: overrule REM on the shortest words. It needs a reader that tries all views.
+    """
 
     @configurable
     def __init__(
-        self, *, rem: ReadingOrderEstimation | None, brm: BoundaryRefinement, num_points: int
+        self,
+        *,
+        rem: ReadingOrderEstimation | None,
+        brm: BoundaryRefinement,
+        num_points: int,
+        level_stubs: bool = False,
     ) -> None:
         super().__init__()
         self.rem = rem
         self.brm = brm
         self.num_points = num_points
+        self.level_stubs = level_stubs
 
     @classmethod
     def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
@@ -40,6 +57,7 @@ class ContourRefiner(nn.Module):
             "rem": ReadingOrderEstimation(cfg, in_channels) if cfg.MODEL.REM.ENABLED else None,
             "brm": BoundaryRefinement(cfg, in_channels),
             "num_points": cfg.MODEL.TEXT.NUM_POINTS,
+            "level_stubs": cfg.MODEL.IATS.READ and cfg.MODEL.READER.ORDER_CHECK == "trained",
         }
 
     @property
@@ -57,6 +75,8 @@ class ContourRefiner(nn.Module):
         else:
             logits = self.rem(contours, _less_centroid(features_at, contours))
             corners = likeliest_corners(logits, contours)
+        if self.level_stubs:
+            corners = with_level_stubs(contours, corners)
         return self.brm(order_contours(contours, corners, self.num_points), features_at)[-1]
 
     def losses(

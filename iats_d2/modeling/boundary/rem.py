@@ -9,7 +9,7 @@ from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .corners import are_stubs, decode_corners, upright_scores
+from .corners import decode_corners, upright_scores
 
 _EMBEDDING_CHANNELS = 36
 _DILATIONS = (1, 1, 2, 4)
@@ -18,8 +18,6 @@ _KERNEL_SIZE = 5
 _SIDE_BONUS = 3.0
 # In nats, towards the corners of upright text, so that a REM that is still unsure does no harm.
 _LEAN = 1.5
-# Geometry overrules REM on a stub, where it mixes the corners of several orders.
-_STUB_LEAN = 30.0
 
 
 def geometric_attributes(contours: Tensor) -> Tensor:
@@ -132,7 +130,5 @@ class ReadingOrderEstimation(nn.Module):
 
 def likeliest_corners(logits: Tensor, contours: Tensor) -> Tensor:
     """The indices (N, 4) into ``contours`` that REM's ``logits`` speak for."""
-    upright = upright_scores(contours)
-    scores = F.logsigmoid(logits).log_softmax(-1) + _LEAN * (2 * upright).clamp(min=-1)
-    scores = scores + _STUB_LEAN * upright * are_stubs(contours)[:, None, None]
-    return decode_corners(scores, _SIDE_BONUS)
+    lean = _LEAN * (2 * upright_scores(contours)).clamp(min=-1)
+    return decode_corners(F.logsigmoid(logits).log_softmax(-1) + lean, _SIDE_BONUS)
