@@ -58,7 +58,8 @@ def _walk(root: Path) -> Iterator[Path]:
     """The files that are not hidden. Links are followed, but for those that lead back up."""
     for name, folders, files in os.walk(root, followlinks=True):
         folder = Path(name)
-        above = {each.resolve() for each in (folder, *folder.parents)}
+        below = folder.relative_to(root)
+        above = {*root.resolve().parents, *((root / p).resolve() for p in (below, *below.parents))}
         folders[:] = [f for f in folders if f[0] != "." and (folder / f).resolve() not in above]
         yield from (folder / file for file in files if file[0] != ".")
 

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from torch.testing import assert_close
 from iats_d2 import InputError, Spotter
 from iats_d2.engine.lines import sort_into_lines
 from iats_d2.engine.overlay import draw_overlay
+from iats_d2.files import find_files
 from iats_d2.structures import TextBoundaries
 
 PHOTO = SAMPLES.parent / "images/000000.jpg"
@@ -162,15 +164,16 @@ def test_read_goes_on_past_a_broken_photo_and_keeps_namesakes_apart(tmp_path, ca
     assert [(each[..., 1] - each[..., 0] > 150).any() for each in overlays] == [True, True]
 
 
-def test_links_in_a_folder_are_followed_but_not_round_a_loop(tmp_path, capsys):
-    for folder in ("photos/.hidden", "elsewhere"):
+@pytest.mark.parametrize(("here", "root"), [(".", "photos"), ("photos", "."), ("photos/a", "..")])
+def test_links_in_a_folder_are_followed_but_not_back_up(tmp_path, monkeypatch, here, root):
+    for folder in ("photos/.hidden", "photos/a", "elsewhere"):
         (tmp_path / folder).mkdir(parents=True)
         Image.new("RGB", (8, 8)).save(tmp_path / folder / "1.png")
     (tmp_path / "photos/link").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "elsewhere/back").symlink_to(tmp_path / "photos")
-    assert run_cli("read", tmp_path / "photos") == 0
-    names = [json.loads(line)["file_name"] for line in capsys.readouterr().out.splitlines()]
-    assert names == [str(tmp_path / "photos/link/1.png")]
+    (tmp_path / "photos/up").symlink_to(tmp_path)
+    monkeypatch.chdir(tmp_path / here)
+    assert find_files([root], [".png"]) == [Path(root, "a/1.png"), Path(root, "link/1.png")]
 
 
 def test_a_callers_autocast_changes_nothing(spotter):
