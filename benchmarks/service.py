@@ -1,5 +1,9 @@
-"""Loads `iats serve` with 8 clients and 400 requests, a tenth of them bad. Needs Linux."""
+"""
+Loads `iats serve` with 8 clients and 400 requests, a tenth of them bad, and then times single
+small and large photos. Needs Linux.
+"""
 
+import io
 import json
 import re
 import subprocess
@@ -7,9 +11,11 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 import httpx
-from common import IATS, iats
+from common import IATS, iats, page_of_words
+from PIL import Image
 
 from iats_d2.app.uploads import MAX_BYTES
 
@@ -50,6 +56,12 @@ def main(server: "subprocess.Popen[str]") -> None:
                 0
             ]
             print(f"{dict(outcomes)}, {rate:.1f} a second, {int(memory) // 1024} MB", flush=True)
+        for size, font_size in (((640, 480), 18), ((4000, 3000), 60), ((8000, 6000), 120)):
+            Image.fromarray(page_of_words(20, size, font_size)).save(file := io.BytesIO(), "JPEG")
+            replies = [client.post(url, content=file.getvalue()) for _ in range(3)]
+            duration = median(reply.elapsed.total_seconds() for reply in replies)
+            found = len(replies[0].json()["instances"])
+            print(f"20 words on {size[0]}x{size[1]} pixels: {found} found in {duration:.2f} s")
 
 
 if __name__ == "__main__":

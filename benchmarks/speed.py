@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -85,13 +85,21 @@ def start_up(_: Path) -> None:
 def glue(_: Path) -> None:
     spotter = Spotter()
     model, photos = spotter.model, [Image.open(path).copy() for path in PHOTOS[::3]]
-    with stopwatch(
-        [model.backbone, model.detector.ibm.head, model.reader.recognizer.encoder]
-    ) as marks:
+    parts = {
+        "The backbone": model.backbone,
+        "IBM's head": model.detector.ibm.head,
+        "The reader's encoder": model.reader.recognizer.encoder,
+        "REM and BRM": model.detector.refiner,
+        "DSM": model.reader.sampler,
+        "The spelling model": model.reader.recognizer.spelling,
+    }
+    with ExitStack() as stack:
+        marks = [stack.enter_context(stopwatch([part])) for part in parts.values()]
         total = sum(seconds(spotter, photo) for photo in photos)
-    print(
-        f"REM, BRM, DSM and glue: {100 * (1 - sum(marks) / total):.0f}% of a decoded photo's time"
-    )
+    shares = [100 * sum(each) / total for each in marks]
+    print(f"REM, BRM, DSM and glue: {100 - sum(shares[:3]):.0f}% of a decoded photo's time")
+    for title, share in zip([*parts, "The rest"], [*shares, 100 - sum(shares)], strict=True):
+        print(f"  {title}: {share:.0f}%")
 
 
 def many_words(_: Path) -> None:

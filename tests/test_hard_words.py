@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import font, sign, turned, words_in
 from PIL import Image, ImageDraw
+from rapidfuzz.distance import Levenshtein
 
 from iats_d2 import Spotter
 
@@ -31,7 +32,7 @@ def with_arc(photo, text, radius, font_size=40):
     return photo
 
 
-@pytest.mark.parametrize("text", ["7", *(pytest.param(c, marks=known_failure) for c in "1I")])
+@pytest.mark.parametrize("text", [*"17I", pytest.param("J", marks=known_failure)])
 def test_a_tall_lone_character_is_neither_turned_nor_stacked(spotter, text):
     words = words_in(spotter, sign(text, font_size=70))
     assert [(w["text"], w["layout"], w["mirrored"]) for w in words] == [(text, "line", False)]
@@ -85,7 +86,18 @@ def test_concentric_arcs(spotter):
     assert sorted(texts(spotter, photo)) == ["HARBOURSIDE", "MARKET"]
 
 
+def crossing(first, second):
+    return np.minimum(turned(sign(first), 35), turned(sign(second), -35))
+
+
+@pytest.mark.parametrize("pair", [("STATION", "MUSEUM"), ("Restaurant", "Bookshop")])
+def test_crossing_words_are_both_kept_whole(spotter, pair):
+    words = sorted(words_in(spotter, crossing(*pair)), key=lambda word: -word["angle"])
+    assert [word["angle"] for word in words] == pytest.approx([35, -35], abs=5)
+    for word, text in zip(words, pair, strict=True):
+        assert Levenshtein.distance(word["text"], text) <= 1
+
+
 @known_failure
-def test_crossing_words(spotter):
-    photo = np.minimum(turned(sign("STATION"), 35), turned(sign("MUSEUM"), -35))
-    assert sorted(texts(spotter, photo)) == ["MUSEUM", "STATION"]
+def test_a_letter_under_a_crossing_is_read_too(spotter):
+    assert sorted(texts(spotter, crossing("STATION", "MUSEUM"))) == ["MUSEUM", "STATION"]

@@ -41,7 +41,7 @@ def test_each_kind_runs_as_its_name_says(kind):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_crossing_words_cross_and_lone_ones_have_one_character(seed):
+def test_crossing_words_cross_and_lone_ones_use_one_character(seed):
     rng = np.random.default_rng(seed)
     words = Generator(kinds=["crossing"]).sign(rng)["annotations"]
     first, second = word_instances(words, (0, 0), 16).gt_boundaries.centre_lines().numpy()
