@@ -6,6 +6,7 @@ from torch import Tensor
 from ...structures import Transcripts
 from ...structures.transcripts import packed
 
+# The last code point of ASCII, which stands for all that are larger.
 _DELETE = 127
 
 
