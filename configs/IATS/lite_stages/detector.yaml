@@ -8,7 +8,7 @@ DATASETS:
   TRAIN_WEIGHTS: (0.85, 0.15)
 SYNTH:
   SHARE: 0.4
-  # The photos' lone letters are mostly don't-care regions.
+  # The photos hold few characters that stand alone.
   KINDS: [straight, straight, straight, straight, perspective, perspective, perspective, curved, curved, curved, curved,
     top-to-bottom, bottom-to-top, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, crossing,
     prose, prose, lone, lone, lone, lone, lone, lone, lone, lone]
