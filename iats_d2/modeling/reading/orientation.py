@@ -78,11 +78,15 @@ def weigh_views(
     """
     readings, _ = trust_order(boundaries, image_index, read)
     first_evidence = _evidence(readings)
-    priors = _priors(boundaries, image_index, readings, first_evidence)
+    aspects = boundaries.aspects()[:, None]
+    # Such a word may be one character, whose box says nothing of its stance.
+    lone = (readings.transcripts.lengths()[:, None] < 2) & (aspects < _MAX_LONE_ASPECT)
+    transposable = lone | (aspects < NEAR_SQUARE_ASPECT)
+    priors = _priors(boundaries, image_index, readings, first_evidence, transposable)
     plausibility = first_evidence + priors
     doubtful = plausibility > plausibility.amax(1, keepdim=True) - _CLOSE_MARGIN
     doubtful |= _twin_views(readings, plausibility.argmax(1))
-    doubtful |= F.one_hot(priors.argmax(1), NUM_VIEWS).bool() & _may_be_lone(boundaries, readings)
+    doubtful |= F.one_hot(priors.argmax(1), NUM_VIEWS).bool() & lone
     doubtful[:, 0] = False
     if doubtful.any():
         readings = Instances.cat([readings, read(*doubtful.nonzero().unbind(1))])
@@ -105,11 +109,6 @@ def weigh_views(
 
 
 ORDER_CHECKS = {"none": trust_order, "retry": retry_upside_down, "trained": weigh_views}
-
-
-def _may_be_lone(boundaries: TextBoundaries, first: Instances) -> Tensor:
-    """(N, 1): whether each word may be one character, whose box says nothing of its stance."""
-    return ((first.transcripts.lengths() < 2) & (boundaries.aspects() < _MAX_LONE_ASPECT))[:, None]
 
 
 def _twin_views(readings: Instances, views: Tensor) -> Tensor:
@@ -145,7 +144,11 @@ def _text_scores(readings: Instances) -> Tensor:
 
 
 def _priors(
-    boundaries: TextBoundaries, image_index: Tensor, first: Instances, evidence: Tensor
+    boundaries: TextBoundaries,
+    image_index: Tensor,
+    first: Instances,
+    evidence: Tensor,
+    transposable: Tensor,
 ) -> Tensor:
     """(N, 8): how well each view agrees with the screen and with the photo's other words."""
     count, device = len(boundaries), boundaries.device
@@ -155,8 +158,7 @@ def _priors(
     ups = viewed.letter_axes(stacked)[1]
     stances = torch.cat([ups, 1 - 2 * viewed.mirrored()[:, None]], dim=1).view(count, NUM_VIEWS, 3)
     possible = torch.ones_like(evidence, dtype=torch.bool)
-    possible[:, TRANSPOSED:] = boundaries.aspects()[:, None] < NEAR_SQUARE_ASPECT
-    possible |= _may_be_lone(boundaries, first)
+    possible[:, TRANSPOSED:] = transposable
 
     beliefs = evidence.masked_fill(~possible, -torch.inf).softmax(1)
     votes = (beliefs[..., None] * stances).sum(1)
