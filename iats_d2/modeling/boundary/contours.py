@@ -58,7 +58,8 @@ def uncrossed(outline: np.ndarray) -> list[np.ndarray]:
     notches = cv2.convexityDefects(cells, hull) if len(hull) > 3 else None
     if notches is None or len(notches) < 4:
         return [outline]
-    *_, index, depths = notches[notches[:, 0, 3].argsort()[-4:], 0].T
+    notches = notches.reshape(-1, 4)  # OpenCV 4 has an axis more than OpenCV 5.
+    *_, index, depths = notches[notches[:, 3].argsort()[-4:]].T
     first, second, third, fourth = index = np.sort(index)
     # The four notches of a cross end at the corners of the patch that both words share.
     patch = cv2.arcLength(cells[index], closed=True) / 4
