@@ -147,8 +147,10 @@ def _add_reader(model: CN) -> None:
     model.READER.MARGIN = (0, 0)
     # The recogniser's 3x3 convolutions, each as (channels, vertical stride, horizontal stride).
     model.READER.CONVS = ((256, 1, 1), (256, 2, 1)) * 3
-    # Width of the BiLSTM's output and of the attention decoder.
+    # Width of the encoder's output and of the attention decoder.
     model.READER.HIDDEN_SIZE = 256
+    # Blocks of convolution and self-attention along the strip. 0 builds the paper's BiLSTM.
+    model.READER.MIXER_BLOCKS = 0
     # The longest text that the attention decoder writes.
     model.READER.MAX_LENGTH = 25
     # With CTC, how much a learnt model of spelling counts between close readings. 0 builds none.
@@ -178,6 +180,8 @@ def _add_reader(model: CN) -> None:
 def _add_data(cfg: CN) -> None:
     # How often each of DATASETS.TRAIN is drawn from. Empty draws in proportion to their sizes.
     cfg.DATASETS.TRAIN_WEIGHTS = ()
+    # Those of DATASETS.TRAIN whose labels may drop marks and accents, for a reader trained alone.
+    cfg.DATASETS.LOOSE_LABELS = ()
     # Keep decoded training photos in memory, in each loader process.
     cfg.DATALOADER.CACHE_PHOTOS = False
 
@@ -210,7 +214,7 @@ def _add_data(cfg: CN) -> None:
     cfg.SYNTH.BACKGROUNDS = ()
     # The kinds of text, each drawn as often as it is listed. Empty draws `iats synth`'s mix.
     cfg.SYNTH.KINDS = ()
-    # How many times a generated sample is used on average, under different augmentations.
+    # How often a generated scene, or any word crop, is used on average, augmented anew each time.
     cfg.SYNTH.REUSE = 3
 
 

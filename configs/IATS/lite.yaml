@@ -25,23 +25,21 @@ MODEL:
     ITERATIONS_TRAIN: 3
   READER:
     SOURCE: pixels
+    SAMPLER: TPS
     RECOGNIZER: CTCRecognizer
     HEIGHT: 32
     WIDTHS: (64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536)
     MARGIN: (2, 4)
-    CONVS: ((32, 2, 2), (48, 1, 1), (96, 2, 2), (96, 1, 1), (160, 2, 1), (160, 1, 1), (192, 2, 1), (192, 1, 1))
-    SPELLING_WEIGHT: 0.5
+    CONVS: ((32, 2, 2), (48, 1, 1), (96, 2, 2), (96, 1, 1), (160, 2, 1), (160, 1, 1), (192, 2, 1))
+    MIXER_BLOCKS: 5
     FREEZE_NORM: True
     LOSS_WEIGHT: 1.0
-  DSM:
-    CHANNELS: 16
-    STRIDE: 4
 INPUT:
   MIN_SIZE_TEST: 768
   MAX_SIZE_TEST: 1024
   TEXT:
     CROP_SIZE: 256
-    HEIGHT_RANGE: (10, 80)
+    HEIGHT_RANGE: (9, 80)
     MAX_UPSCALE: 1.2
     COARSE_SCALE: 0.33
     MIN_FINE_SCALE: 0.6

@@ -1,11 +1,15 @@
 """An endless stream of training batches, mixed from datasets and the generator."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+import io
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
+import torch
 from detectron2.config import CfgNode
 from detectron2.data.build import worker_init_reset_seed
 from detectron2.utils import comm
@@ -14,93 +18,104 @@ from torch.utils.data import DataLoader, IterableDataset
 from ..errors import InputError
 from .catalog import load_dataset, require_text
 from .coco import Record
+from .crop_batches import bundled, crop_batches
 from .mapper import TextDatasetMapper, record_photo
 from .synth import Generator
-from .word_crops import WordCrop, WordCropMapper, blank_crop, cut_words
+from .synth.chance import Rng
+from .word_crops import WordCrop, WordCutter
 
+Batch = list[dict[str, Any]]
 # Makes an endless iterator of samples. It is called in each loader process, after its seeding.
-Source = Callable[[], Iterator[Any]]
+Source = Callable[[Rng], Iterator[Any]]
 
 _SCENE_SIZE_IN_CROPS = 1.5
 _POOLED_SCENES = 200
-_POOLED_WORDS = 20_000
-_PAIR_SHARE = 0.6
-# Of the synthetic pictures that a reader gets, those without text and those of one character.
-_BLANK_SHARE, _RUN_SHARE = 0.08, 0.15
+# For each generated sign that a reader gets, the chance of a crop without text.
+_BLANK_SHARE = 0.15
 
 
-class MixedBatches(IterableDataset):
-    """Batches of mapped samples. Those with a ``strip_width`` share a batch with their like."""
+class MixedSamples(IterableDataset):
+    """Draws from ``sources`` by their ``shares``, and gives what ``group`` makes of that stream."""
 
     def __init__(
         self,
         sources: Sequence[Source],
         shares: Sequence[float],
-        mapper: Callable[[Any], dict[str, Any]],
-        batch_size: int,
+        group: Callable[[Iterator[Any]], Iterator[Any]],
     ) -> None:
         self.sources = sources
         self.shares = shares
-        self.mapper = mapper
-        self.batch_size = batch_size
+        self.group = group
 
-    def __iter__(self) -> Iterator[list[dict[str, Any]]]:
-        streams = [source() for source in self.sources]
-        filling = defaultdict(list)
+    def __iter__(self) -> Iterator[Any]:
+        return self.group(self._samples(np.random.default_rng(np.random.randint(2**31))))
+
+    def _samples(self, rng: Rng) -> Iterator[Any]:
+        streams = [source(rng) for source in self.sources]
         while True:
-            for choice in np.random.choice(len(streams), 1000, p=self.shares):
-                sample = self.mapper(next(streams[choice]))
-                width = sample.get("strip_width")
-                filling[width].append(sample)
-                if len(filling[width]) == self.batch_size:
-                    yield filling.pop(width)
+            yield from (next(streams[i]) for i in rng.choice(len(streams), 1000, p=self.shares))
 
 
-def build_text_train_loader(cfg: CfgNode) -> DataLoader:
+def build_text_train_loader(cfg: CfgNode) -> Iterable[Batch]:
     """Photos for a model that detects, and word crops for one that only reads."""
     batch_size, uneven = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
     if uneven or batch_size < 1:
         raise InputError("SOLVER.IMS_PER_BATCH must be a multiple of the number of processes")
-    datasets: list[Any] = [load_dataset(name) for name in cfg.DATASETS.TRAIN]
+    names, synth, reader = cfg.DATASETS.TRAIN, cfg.SYNTH, cfg.MODEL.READER
+    datasets = [load_dataset(name) for name in names]
     if cfg.MODEL.ROI_HEADS.NAME == "TextROIHeads":  # Its other classes may have sets of their own.
-        require_text(", ".join(cfg.DATASETS.TRAIN), [r for records in datasets for r in records])
+        require_text(", ".join(names), [record for records in datasets for record in records])
     else:
-        for name, records in zip(cfg.DATASETS.TRAIN, datasets, strict=True):
+        for name, records in zip(names, datasets, strict=True):
             require_text(name, records)
-    points, reader = cfg.MODEL.TEXT.NUM_POINTS, cfg.MODEL.READER
-    mapper: Callable[[Any], dict[str, Any]]
-    generate: Callable[[Generator, int], Iterator[Any]]
-    if cfg.MODEL.IATS.DETECT:
-        mapper = TextDatasetMapper(cfg, is_train=True)
-        epochs = _cached_epochs if cfg.DATALOADER.CACHE_PHOTOS else _epochs
-        size = round(_SCENE_SIZE_IN_CROPS * cfg.INPUT.TEXT.CROP_SIZE)
-        generate = partial(_scenes, size=size, category=cfg.MODEL.TEXT.CLASSES[0])
-    else:
-        mapper = WordCropMapper(points, reader.HEIGHT, reader.WIDTHS, cfg.INPUT.TEXT.AUGMENT)
-        cut = partial(
-            cut_words, num_points=points, pair_share=_PAIR_SHARE * (" " in reader.CHARSET)
-        )
-        datasets = [[crop for record in records for crop in cut(record)] for records in datasets]
-        if not all(datasets):
-            raise InputError(f"{cfg.DATASETS.TRAIN[datasets.index([])]}: has no words to read")
-        epochs = _epochs
-        generate = partial(_words, cut=cut)
-    sources: list[Source] = [partial(epochs, samples) for samples in datasets]
     shares = _dataset_shares(cfg, datasets)
-    if cfg.SYNTH.SHARE > 0:
-        synth = cfg.SYNTH
+    epochs = _cached_epochs if cfg.DATALOADER.CACHE_PHOTOS else _epochs
+    sources: list[Source] = [partial(epochs, records) for records in datasets]
+    generate: Callable[[Generator, Rng], Iterator[Any]]
+    group: Callable[[Iterator[Any]], Iterator[Any]]
+    if cfg.MODEL.IATS.DETECT:
+        size = round(_SCENE_SIZE_IN_CROPS * cfg.INPUT.TEXT.CROP_SIZE)
+        generate = partial(_scenes, synth.REUSE, size, cfg.MODEL.TEXT.CLASSES[0])
+        group = partial(_mapped_batches, TextDatasetMapper(cfg, is_train=True), batch_size)
+    else:
+        points = cfg.MODEL.TEXT.NUM_POINTS
+        cutter = WordCutter(points, reader.HEIGHT, reader.WIDTHS, " " in reader.CHARSET, reader.WRONG_ORDER_SHARE)
+        for index, (name, records) in enumerate(zip(names, datasets, strict=True)):
+            if not any(cutter(np.random.default_rng(0), record) for record in records):
+                raise InputError(f"{name}: has no words to read")
+            loose = name in cfg.DATASETS.LOOSE_LABELS
+            sources[index] = partial(_cut_crops, cutter, sources[index], loose)
+        generate = partial(_generated_crops, cutter)
+        reuse = min(synth.REUSE, batch_size)
+        group = partial(bundled, size=batch_size / reuse)
+    if synth.SHARE > 0:
         generator = Generator(
             synth.FONTS, synth.WORDS, synth.BACKGROUNDS, reader.CHARSET, synth.KINDS
         )
-        sources.append(partial(generate, generator, synth.REUSE))
+        sources.append(partial(generate, generator))
         shares.append(synth.SHARE)
-    return DataLoader(
-        MixedBatches(sources, shares, mapper, batch_size),
-        batch_size=None,
-        collate_fn=list,
-        num_workers=cfg.DATALOADER.NUM_WORKERS,
-        worker_init_fn=worker_init_reset_seed,
+    loaded = _loaded(MixedSamples(sources, shares, group), cfg.DATALOADER.NUM_WORKERS)
+    if cfg.MODEL.IATS.DETECT:
+        return loaded
+    return crop_batches(loaded, reuse, points, cfg.INPUT.TEXT.AUGMENT, cfg.MODEL.DEVICE)
+
+
+def _loaded(samples: MixedSamples, workers: int) -> Iterator[Any]:
+    if not workers:
+        return iter(samples)
+    loader = DataLoader(
+        samples, None, num_workers=workers, collate_fn=_packed, worker_init_fn=worker_init_reset_seed
     )
+    return (pickle.loads(packed.numpy()) for packed in loader)
+
+
+def _packed(batch: Any) -> torch.Tensor:
+    """As one tensor, since each that a loader process sends costs a file descriptor's round trip."""
+    file = io.BytesIO()
+    pickler = pickle.Pickler(file, pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = {torch.Tensor: lambda tensor: (torch.from_numpy, (tensor.numpy(),))}
+    pickler.dump(batch)
+    return torch.frombuffer(file.getbuffer(), dtype=torch.uint8)
 
 
 def _dataset_shares(cfg: CfgNode, datasets: Sequence[Sequence[Any]]) -> list[float]:
@@ -116,45 +131,41 @@ def _dataset_shares(cfg: CfgNode, datasets: Sequence[Sequence[Any]]) -> list[flo
     return [(1 - cfg.SYNTH.SHARE) * weight / sum(weights) for weight in weights]
 
 
-def _epochs(samples: Sequence[Any]) -> Iterator[Any]:
+def _epochs(records: Sequence[Record], rng: Rng) -> Iterator[Record]:
     while True:
-        yield from (samples[index] for index in np.random.permutation(len(samples)))
+        yield from (records[index] for index in rng.permutation(len(records)))
 
 
-def _cached_epochs(samples: Sequence[Any]) -> Iterator[Any]:
-    for record in _epochs([dict(record) for record in samples]):
+def _cached_epochs(records: Sequence[Record], rng: Rng) -> Iterator[Record]:
+    for record in _epochs([dict(record) for record in records], rng):
         record["pixels"] = record_photo(record)
         yield record
 
 
-def _scenes(generator: Generator, reuse: int, size: int, category: int) -> Iterator[Record]:
-    for scene in _pooled(lambda rng: [generator.scene(rng, (size, size))], reuse, _POOLED_SCENES):
-        words = [word | {"category_id": category} for word in scene["annotations"]]
-        yield scene | {"annotations": words}
-
-
-def _words(
-    generator: Generator, reuse: int, cut: Callable[[Record], list[WordCrop]]
-) -> Iterator[WordCrop]:
-    def make(rng: np.random.Generator) -> list[WordCrop]:
-        if (choice := rng.random()) < _BLANK_SHARE:
-            return [blank_crop(generator, rng)]
-        return cut(generator.run(rng) if 1 - choice < _RUN_SHARE else generator.sign(rng))
-
-    return _pooled(make, reuse, _POOLED_WORDS)
-
-
-def _pooled(
-    make: Callable[[np.random.Generator], list[Any]], reuse: int, capacity: int
-) -> Iterator[Any]:
-    """Each new sample, and after it ``reuse - 1`` recent ones, which cost nothing to draw again."""
-    rng = np.random.default_rng(np.random.randint(2**31))
-    pool: list[Any] = []
+def _mapped_batches(
+    mapper: TextDatasetMapper, batch_size: int, records: Iterator[Record]
+) -> Iterator[Batch]:
     while True:
-        for sample in make(rng):
-            yield sample
-            if len(pool) < capacity:
-                pool.append(sample)
-            else:
-                pool[rng.integers(capacity)] = sample
-            yield from (pool[index] for index in rng.integers(len(pool), size=reuse - 1))
+        yield list(map(mapper, islice(records, batch_size)))
+
+
+def _scenes(reuse: int, size: int, category: int, generator: Generator, rng: Rng) -> Iterator[Record]:
+    """Each new scene, and after it ``reuse - 1`` recent ones, which cost nothing to draw again."""
+    pool: deque[Record] = deque(maxlen=_POOLED_SCENES)
+    while True:
+        scene = generator.scene(rng, (size, size))
+        words = [word | {"category_id": category} for word in scene["annotations"]]
+        pool.append(scene | {"annotations": words})
+        yield from (pool[index] for index in (-1, *rng.integers(len(pool), size=reuse - 1)))
+
+
+def _cut_crops(cutter: WordCutter, records: Source, loose: bool, rng: Rng) -> Iterator[WordCrop]:
+    for record in records(rng):
+        yield from cutter(rng, record, loose)
+
+
+def _generated_crops(cutter: WordCutter, generator: Generator, rng: Rng) -> Iterator[WordCrop]:
+    while True:
+        yield from cutter.generated(rng, generator)
+        if rng.random() < _BLANK_SHARE:
+            yield cutter.blank(rng, generator)

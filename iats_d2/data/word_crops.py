@@ -1,135 +1,134 @@
-"""Words cut from their photos, on which a reader of pixels trains cheaply."""
+"""Words and short lines cut from their photos, on which a reader of pixels trains cheaply."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
-from detectron2.structures import Instances
 
-from ..structures import STACKED, PixelPyramid, TextBoundaries, Transcripts
-from ..structures.neighbours import Reach, joined, possible_links
-from ..structures.strips import spline_grid, strip_boundary, strip_widths
-from .augmentations import RandomDistortion
+from ..structures import STACKED, PixelPyramid, TextBoundaries
+from ..structures.neighbours import Reach, chains, envelope, possible_links
+from ..structures.strips import spline_grid, strip_widths
+from ..structures.views import training_views
 from .coco import Record, words_of
 from .mapper import record_photo, to_tensor
 from .synth import Generator
-from .synth.chance import Rng
+from .synth.chance import Rng, pick
 from .targets import word_instances
 
-_TEXT_HEIGHT = 32
+TEXT_HEIGHT = 32
 # Context on every side, for a jittered boundary to reach into.
-_MARGIN = 10
-# Few distinct widths keep the splines' matrices cached.
-_WIDTH_STEP = 8
+CROP_MARGIN = 10
 # Text that is narrower than this, in heights a character, is labelled across its reading order.
 _MIN_ADVANCE = 0.12
-# Neighbours this close are what a detector takes for one word.
-_PAIR_REACH = Reach(gap=0.9, overlap=0.15, drift=0.3, height_ratio=1.4)
+_REACH = Reach(gap=1.3, overlap=0.15, drift=0.4, height_ratio=2.0)
+# How many words a crop of a line is to hold, and how long it may be in heights.
+_PHRASE_WORDS, _MAX_PHRASE_ASPECT = (1, 1, 1, 2, 2, 3, 4, 6), 16
+# In heights: how far a crop may reach past the ends of its line, as reading does.
+_MAX_OVERRUN = 0.6
 
 
 class WordCrop(NamedTuple):
+    """
+    Args:
+        strip_width: the width at which it will be read, which fixes the size of ``pixels``.
+        view: the order in which it was cut; see ``structures.views``.
+        loose: whether ``text`` may leave out marks and accents.
+    """
+
     pixels: np.ndarray
-    # Not tensors: each that a loader process sent would hold a file descriptor while it is cached.
+    strip_width: int
     text: str
-    layout: int
-    file_name: str | None
+    layout: int = 0
+    view: int = 0
+    loose: bool = False
 
 
-def cut_words(record: Record, num_points: int, pair_share: float = 0) -> list[WordCrop]:
+@dataclass
+class WordCutter:
     """
-    Each labelled word of a record, straightened, and that share of its pairs of close neighbours,
-    which teach the space between them.
+    Args:
+        height, widths: of the reader's strips.
+        phrases: cut some neighbouring words together, which teaches the spaces between them.
+        wrong_order_share: how many crops are cut turned or mirrored, to teach the pose head.
     """
-    photo = record_photo(record)
-    words = word_instances(words_of(record), photo.shape[:2], num_points)
-    if pair_share and len(words) > 1:
-        words = _with_pairs(words[words.gt_transcripts.lengths() > 0], pair_share)
-    aspects, lengths = words.gt_boundaries.aspects(), words.gt_transcripts.lengths()
-    usable = (
-        (lengths > 0) & (aspects > _MIN_ADVANCE * lengths) & (words.gt_boundaries.heights() > 1)
-    )
-    source = PixelPyramid(to_tensor(photo)[None], [photo.shape[:2]])
-    crops = []
-    for index in usable.nonzero()[:, 0].tolist():
-        word = words[index]
-        width = max(round(float(aspects[index]) * _TEXT_HEIGHT / _WIDTH_STEP), 1) * _WIDTH_STEP
-        size = _TEXT_HEIGHT + 2 * _MARGIN, width + 2 * _MARGIN
-        grid = spline_grid(word.gt_boundaries, size, (_MARGIN, _MARGIN))
-        strip = source.sample(torch.zeros(1, dtype=torch.long), grid)[0]
-        pixels = strip.permute(1, 2, 0).round().byte().contiguous().numpy()
-        (text,) = word.gt_transcripts
-        crops.append(WordCrop(pixels, text, int(word.gt_layouts), record.get("file_name")))
-    return crops
 
+    num_points: int
+    height: int
+    widths: Sequence[int]
+    phrases: bool = False
+    wrong_order_share: float = 0
 
-def blank_crop(generator: Generator, rng: Rng) -> WordCrop:
-    """A crop without text, which teaches the reader to write nothing for a false detection."""
-    width = round(_TEXT_HEIGHT * rng.uniform(0.8, 9))
-    shape = _TEXT_HEIGHT + 2 * _MARGIN, width + 2 * _MARGIN
-    return WordCrop(generator.blank(rng, shape, _MARGIN), "", 0, None)
+    def __call__(self, rng: Rng, record: Record, loose: bool = False) -> list[WordCrop]:
+        """Each labelled word of ``record`` once, straightened, alone or among its neighbours."""
+        photo = record_photo(record)
+        labelled = [word for word in words_of(record) if word["text"]]
+        words = word_instances(labelled, photo.shape[:2], self.num_points)
+        if len(words) == 0:
+            return []
+        texts, layouts = words.gt_transcripts.tolist(), words.gt_layouts.tolist()
+        links = np.zeros((0, 2), int)
+        if len(words) > 1:
+            links = possible_links(words.gt_boundaries, words.gt_layouts == STACKED, _REACH).numpy()
+        points = words.gt_boundaries.tensor.numpy()
+        runs, outlines = zip(*self._runs(rng, points, chains(links, len(words))), strict=True)
 
+        boundaries = TextBoundaries(torch.from_numpy(np.stack(outlines)))
+        # Only where no other word is near, whose letters would not be in the label.
+        free = [(run[0] not in links[:, 1], run[-1] not in links[:, 0]) for run in runs]
+        overruns = rng.uniform(-_MAX_OVERRUN, _MAX_OVERRUN, (len(runs), 2)).clip(0) * free
+        boundaries = boundaries.extended(torch.from_numpy(overruns).float())
+        aspects = boundaries.aspects()
+        lengths = torch.tensor([sum(len(texts[word]) for word in run) for run in runs])
+        usable = (aspects > _MIN_ADVANCE * lengths) & (boundaries.heights() > 1)
+        if (views := training_views(aspects, self.wrong_order_share)).any():
+            aspects = (boundaries := boundaries.viewed(views)).aspects()
+        stretches = torch.from_numpy(rng.uniform(0.8, 1.15, len(runs)))
+        widths = strip_widths((aspects * stretches).float(), self.height, self.widths).tolist()
 
-def _with_pairs(words: Instances, share: float) -> Instances:
-    links = possible_links(words.gt_boundaries, words.gt_layouts == STACKED, _PAIR_REACH)
-    links = links[torch.rand(len(links)) < share]
-    if len(links) == 0:
-        return words
-    first, second = (words[index] for index in links.T)
-    texts = zip(first.gt_transcripts, second.gt_transcripts, strict=True)
-    first.gt_boundaries = joined([first.gt_boundaries, second.gt_boundaries])
-    first.gt_transcripts = Transcripts.from_texts(list(map(" ".join, texts)))
-    return Instances.cat([words, first])
+        source, crops = PixelPyramid(to_tensor(photo)[None], [photo.shape[:2]]), []
+        for width in set(widths):
+            rows = [row for row, ok in enumerate(usable.tolist()) if ok and widths[row] == width]
+            if not rows:
+                continue
+            grid = spline_grid(boundaries[rows], self.crop_size(width), (CROP_MARGIN, CROP_MARGIN))
+            strips = source.sample(torch.zeros(len(rows), dtype=torch.long), grid).byte().numpy()
+            for row, pixels in zip(rows, strips, strict=True):
+                text = " ".join(texts[word] for word in runs[row])
+                layout, view = layouts[runs[row][0]], int(views[row])
+                crops.append(WordCrop(pixels, width, text, layout, view, loose))
+        return crops
 
+    def generated(self, rng: Rng, generator: Generator) -> list[WordCrop]:
+        """The crops of a new sign, which at times is small or was saved as a JPEG."""
+        record = generator.sign(rng, small=True)
+        if rng.random() < 0.3:
+            quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 90))]
+            encoded = cv2.imencode(".jpg", record["pixels"], quality)[1]
+            record["pixels"] = cv2.imdecode(encoded, cv2.IMREAD_COLOR)
+        return self(rng, record)
 
-def _restyled(pixels: np.ndarray) -> np.ndarray:
-    """The word slanted, in another weight or behind a wire, since real crops are few."""
-    height, width = pixels.shape[:2]
-    slanted, weight, wire = np.random.rand(3)
-    if slanted < 0.35:
-        slant = np.random.uniform(-0.3, 0.3)
-        shear = np.array([[1, slant, -slant * height / 2], [0, 1, 0]])
-        pixels = cv2.warpAffine(pixels, shear, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    if weight < 0.16:
-        spread = cv2.dilate if weight < 0.08 else cv2.erode
-        pixels = spread(pixels, np.ones(np.random.randint(1, 3, 2), np.uint8))
-    if wire < 0.1:
-        start, end = np.random.randint((width, height), size=(2, 2)).tolist()
-        colour = pixels[np.random.randint(height), np.random.randint(width)].tolist()
-        cv2.line(pixels, start, end, colour, np.random.randint(1, 4), cv2.LINE_AA)
-    return pixels
+    def blank(self, rng: Rng, generator: Generator) -> WordCrop:
+        """A crop without text, which teaches the reader to write nothing for a false detection."""
+        width = min(pick(rng, self.widths) for _ in range(3))
+        pixels = generator.blank(rng, self.crop_size(width), CROP_MARGIN)
+        return WordCrop(pixels.transpose(2, 0, 1), width, "")
 
+    def crop_size(self, strip_width: int) -> tuple[int, int]:
+        """A little narrower than the strip, so that the reader too chooses that width for it."""
+        width = strip_width * TEXT_HEIGHT // self.height - 4
+        return TEXT_HEIGHT + 2 * CROP_MARGIN, width + 2 * CROP_MARGIN
 
-class WordCropMapper:
-    """Turns a crop into a training input, with the ``strip_width`` at which it will be read."""
-
-    def __init__(self, num_points: int, height: int, widths: Sequence[int], distort: bool) -> None:
-        self.num_points = num_points
-        self.height = height
-        self.widths = widths
-        self.distortion = RandomDistortion(max_blur=1.8) if distort else None
-
-    def __call__(self, crop: WordCrop) -> dict[str, Any]:
-        pixels = crop.pixels
-        boundary = strip_boundary(self.num_points, pixels.shape[:2], (_MARGIN, _MARGIN))
-        if self.distortion is not None:
-            width = round(pixels.shape[1] * np.random.uniform(0.8, 1.2))
-            stretch = width / pixels.shape[1]
-            pixels = self.distortion.distort(_restyled(cv2.resize(pixels, (width, len(pixels)))))
-            boundary[:, 0] *= stretch
-        boundaries = TextBoundaries(boundary[None])
-        instances = Instances(
-            pixels.shape[:2],
-            gt_boundaries=boundaries,
-            gt_transcripts=Transcripts.from_texts([crop.text]),
-            gt_layouts=torch.tensor([crop.layout]),
-            gt_whole=torch.tensor([True]),
-            gt_blank=torch.tensor([not crop.text]),
-        )
-        return {
-            "file_name": crop.file_name,
-            "image": to_tensor(pixels),
-            "instances": instances,
-            "strip_width": int(strip_widths(boundaries.aspects(), self.height, self.widths)),
-        }
+    def _runs(
+        self, rng: Rng, points: np.ndarray, lines: Sequence[list[int]]
+    ) -> Iterator[tuple[list[int], np.ndarray]]:
+        """The lines of words with ``points`` (N, K, 2) in random pieces, each with its boundary."""
+        for line in lines:
+            while line:
+                count = min(pick(rng, _PHRASE_WORDS), len(line)) if self.phrases else 1
+                while (outline := envelope(points[line[:count]], _MAX_PHRASE_ASPECT)) is None:
+                    count -= 1
+                yield line[:count], outline
+                line = line[count:]

@@ -17,9 +17,11 @@ from ..errors import InputError, one_line
 from ..files import StrPath
 from ..model_file import SUFFIX, ModelFile
 from ..modeling.reading.stored import with_stored_reader
-from ..structures import PRINTABLE_ASCII
+from ..structures import LATIN, PRINTABLE_ASCII, UNKNOWN_CHARACTER
 
 FINE_TUNING_CONFIG = "IATS/lite.yaml"
+# In a config, the shipped model's charset.
+LATIN_NAME = "iats://latin"
 # These tell of the machine that trained a model, or are stored apart.
 _UNSTORED_KEYS = frozenset({"WEIGHTS", "DEVICE", "PRETRAINED", "CHARSET"})
 
@@ -76,6 +78,8 @@ def resolved(cfg: CfgNode) -> CfgNode:
         raise InputError(f"MODEL.TEXT.NUM_POINTS must be even and at least 4, not {points}")
     cfg = with_stored_reader(cfg).clone()
     cfg.MODEL.READER["CHARSET"] = unicodedata.normalize("NFC", cfg.MODEL.READER.CHARSET)
+    if cfg.MODEL.READER.CHARSET == LATIN_NAME:
+        cfg.MODEL.READER["CHARSET"] = LATIN + UNKNOWN_CHARACTER
     if cfg.MODEL.READER.CHARSET == PRINTABLE_ASCII and cfg.MODEL.WEIGHTS.endswith(SUFFIX):
         cfg.MODEL.READER["CHARSET"] = ModelFile.read(cfg.MODEL.WEIGHTS).charset
     wanted = cfg.MODEL.TEXT.CLASSES

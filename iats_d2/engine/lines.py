@@ -6,7 +6,7 @@ from detectron2.structures import Instances
 from torch.nn import functional as F
 
 from ..structures import STACKED, TextBoundaries
-from ..structures.neighbours import Reach, possible_links
+from ..structures.neighbours import Reach, chains, possible_links
 
 _REACH = Reach(gap=2.0, overlap=0.7, drift=0.6, height_ratio=2.0)
 
@@ -17,31 +17,13 @@ def sort_into_lines(words: Instances) -> Instances:
     stacked = torch.zeros(len(words), dtype=torch.bool)
     if words.has("pred_layouts"):
         stacked = words.pred_layouts == STACKED
-    lines = _in_page_order(_chain(boundaries, stacked), boundaries, stacked) if len(words) else []
+    lines = []
+    if len(words):
+        lines = chains(possible_links(boundaries, stacked, _REACH).numpy(), len(words))
+        lines = _in_page_order(lines, boundaries, stacked)
     words = words[torch.tensor([word for line in lines for word in line], dtype=torch.long)]
     words.lines = torch.repeat_interleave(torch.tensor(list(map(len, lines)), dtype=torch.long))
     return words
-
-
-def _chain(boundaries: TextBoundaries, stacked: torch.Tensor) -> list[list[int]]:
-    """Link each word to the one that goes on from its end, the closest pairs first."""
-    following: dict[int, int] = {}
-    preceded: set[int] = set()
-    for word, after in possible_links(boundaries, stacked, _REACH).tolist():
-        if word not in following and after not in preceded:
-            following[word] = after
-            preceded.add(after)
-    lines, seen = [], set()
-    # Words on a closed ring all have one before them, and come last.
-    for word in sorted(range(len(boundaries)), key=preceded.__contains__):
-        line = []
-        while word not in seen:
-            seen.add(word)
-            line.append(word)
-            word = following.get(word, word)
-        if line:
-            lines.append(line)
-    return lines
 
 
 def _in_page_order(

@@ -1,4 +1,5 @@
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -28,28 +29,35 @@ class Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
+            # Matrices of one shape step together, which saves a GPU most of its calls.
+            by_shape = defaultdict(list)
             for parameter in group["params"] if group["orthogonal"] else ():
                 if parameter.grad is not None:
+                    by_shape[parameter.shape].append(parameter)
+            for parameters in by_shape.values():
+                updates = torch.stack([self._update(each, each.grad) for each in parameters])
+                for parameter, direction in zip(parameters, self._directions(updates), strict=True):
                     parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                    parameter.sub_(self._direction(parameter, parameter.grad), alpha=group["lr"])
+                    parameter.sub_(direction, alpha=group["lr"])
                     parameter.grad = None  # So that AdamW passes it over.
         super().step()
 
-    def _direction(self, parameter: Tensor, gradient: Tensor) -> Tensor:
+    def _update(self, parameter: Tensor, gradient: Tensor) -> Tensor:
         state = self.state[parameter]
         if not state:
             state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(gradient))
-        state["step"] += 1
-        momentum = state["momentum"].lerp_(gradient, 1 - self.MOMENTUM)
-        matrix = gradient.lerp(momentum, self.MOMENTUM).flatten(1)
-        tall = matrix.shape[0] > matrix.shape[1]
-        x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
+        return gradient.lerp(state["momentum"].lerp_(gradient, 1 - self.MOMENTUM), self.MOMENTUM)
+
+    def _directions(self, updates: Tensor) -> Tensor:
+        matrices = updates.flatten(2)
+        tall = matrices.shape[1] > matrices.shape[2]
+        x = (matrices.mT if tall else matrices) / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
         a, b, c = self.COEFFICIENTS
         for _ in range(5):
-            gram = x @ x.T
-            x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+            gram = x @ x.mT
+            x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
         # At the size of AdamW's usual step, so that one learning rate serves both.
-        return (x.T if tall else x).reshape(parameter.shape) * (0.2 * max(x.shape) ** 0.5)
+        return (x.mT if tall else x).reshape(updates.shape) * (0.2 * max(x.shape[1:]) ** 0.5)
 
 
 _OPTIMIZERS: dict[str, Any] = {

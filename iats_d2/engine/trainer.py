@@ -2,6 +2,7 @@ import logging
 import math
 import os
 import weakref
+from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any
 
@@ -58,7 +59,7 @@ class TextTrainer(DefaultTrainer):
         # Built now, so that a bad test set stops the run before it has cost anything.
         self._evaluators = [self.build_evaluator(cfg, name) for name in cfg.DATASETS.TEST]
         on_cpu = torch.device(cfg.MODEL.DEVICE).type == "cpu"
-        self._cpu_bfloat16 = on_cpu and cfg.SOLVER.AMP.CPU_BFLOAT16
+        self._bfloat16 = _trains_in_bfloat16(cfg)
 
         model = self.build_model(cfg)
         model.register_forward_hook(_require_finite_losses)
@@ -66,7 +67,8 @@ class TextTrainer(DefaultTrainer):
         loader = self.build_train_loader(cfg)
         devices = {"device_ids": None} if on_cpu else {}
         model = create_ddp_model(model, broadcast_buffers=False, **devices)
-        loop = AMPTrainer if cfg.SOLVER.AMP.ENABLED and not on_cpu else SimpleTrainer
+        float16 = cfg.SOLVER.AMP.ENABLED and not on_cpu and not self._bfloat16
+        loop = AMPTrainer if float16 else SimpleTrainer
         self._trainer = loop(model, loader, optimizer)
         self.scheduler = self.build_lr_scheduler(cfg, optimizer)
         # The optimiser is named since Detectron2's 0.6 release leaves it out of a trainer's state.
@@ -92,7 +94,8 @@ class TextTrainer(DefaultTrainer):
         return built
 
     def run_step(self) -> None:
-        with torch.autocast("cpu") if self._cpu_bfloat16 else nullcontext():
+        device = torch.device(self.cfg.MODEL.DEVICE).type
+        with torch.autocast(device, torch.bfloat16) if self._bfloat16 else nullcontext():
             super().run_step()
 
     def after_train(self) -> None:
@@ -165,7 +168,7 @@ class TextTrainer(DefaultTrainer):
         return solver.build_lr_scheduler(cfg, optimizer)
 
     @classmethod
-    def build_train_loader(cls, cfg: CfgNode) -> DataLoader:
+    def build_train_loader(cls, cfg: CfgNode) -> Iterable[list[dict[str, Any]]]:
         return build_text_train_loader(resolved(cfg))
 
     @classmethod
@@ -184,6 +187,14 @@ class TextTrainer(DefaultTrainer):
             return text
         folder = os.path.join(cfg.OUTPUT_DIR, "inference")
         return DatasetEvaluators([COCOEvaluator(registered(dataset_name), output_dir=folder), text])
+
+
+def _trains_in_bfloat16(cfg: CfgNode) -> bool:
+    """It cannot overflow, so it is preferred to float16 where the GPU and the operators have it."""
+    if torch.device(cfg.MODEL.DEVICE).type == "cpu":
+        return cfg.SOLVER.AMP.CPU_BFLOAT16
+    plain = cfg.MODEL.META_ARCHITECTURE == "IATS" and not cfg.MODEL.TIMM.DEFORMABLE_STAGES
+    return cfg.SOLVER.AMP.ENABLED and plain and torch.cuda.is_bf16_supported(False)
 
 
 def _require_finite_losses(model: nn.Module, arguments: Any, losses: dict[str, Tensor]) -> None:

@@ -14,7 +14,6 @@ from ..errors import InputError
 from ..structures import FeatureMap
 from .boundary import BoundaryDetector
 from .reading import Reader
-from .reading.joins import join_pieces
 from .repeats import without_repeats
 from .scales import in_tiles, merge_scales
 from .words import Inputs, keep_legible, output_sizes, rescale_words, split_words, training_words
@@ -133,8 +132,6 @@ class IATS(nn.Module):
             read = partial(self.reader, source, sizes=detection.image_sizes)
             words = keep_legible(read(words, split=self.split_at_spaces), self.score_threshold)
             words = without_repeats(words, words.zoom)
-            if self.join_pieces:
-                words = join_pieces(words, read)
         words.remove("zoom")
         sizes = output_sizes(batched_inputs)
         return split_words(rescale_words(words, detection.image_sizes, sizes), sizes)

@@ -169,6 +169,13 @@ class TextBoundaries(TensorField):
         spread = amount * (0.3 + 1.4 * torch.rand(count, device=self.device))
         return self.moved(offsets * (spread * self.aspects().clamp(max=1))[:, None, None])
 
+    def extended(self, overruns: Tensor) -> "TextBoundaries":
+        """Longer by ``overruns`` (N, 2) text heights before the start and past the end."""
+        shares = torch.linspace(0, 1, self.num_points // 2, device=self.device)
+        forward = (-overruns[:, :1]).lerp(overruns[:, 1:], shares)
+        offsets = F.pad(forward[..., None], (0, 1))
+        return self.moved(self.from_sides(offsets, offsets).tensor)
+
     def moved(self, offsets: Tensor, min_height: float = 0) -> "TextBoundaries":
         """Move by (N, K, 2) offsets, in text heights along the two ``outward_frames``."""
         along, outward = self.outward_frames()

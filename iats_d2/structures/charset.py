@@ -1,3 +1,5 @@
+import unicodedata
+
 import torch
 from torch import Tensor
 
@@ -5,6 +7,14 @@ from ..errors import InputError
 from .transcripts import Transcripts, packed
 
 PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))
+# ASCII, the letters of Latin-1 and Latin Extended-A, and the signs that stand beside numbers.
+LATIN = (
+    PRINTABLE_ASCII
+    + "".join(filter(str.isalpha, map(chr, range(0xA0, 0x180))))
+    + "ȘșȚț€£¥¢°½¼¾×§‘’‚“”„«»‹›"
+)
+# In a charset, the class of every other character: another script's letters, arrows and icons.
+UNKNOWN_CHARACTER = "\ufffd"
 # Greek and Cyrillic letters, each with the Latin one that it is drawn as.
 LOOK_ALIKES = dict(
     zip(
@@ -31,6 +41,7 @@ class Charset:
         # One entry past the largest code point stands for all that are larger.
         self._classes = torch.full((int(self._code_points.max()) + 2,), self.UNKNOWN)
         self._classes[self._code_points] = torch.arange(self.num_classes)
+        self._loose_classes = torch.tensor([0, *map(self._loose_class, characters)])
 
     @property
     def num_classes(self) -> int:
@@ -39,6 +50,16 @@ class Charset:
     def mask(self, allowed: str) -> Tensor:
         """For each class, 1 if it is one of the ``allowed`` characters or class 0, and else 0."""
         return torch.tensor([1.0, *(character in allowed for character in self.characters)])
+
+    def loose_classes(self) -> Tensor:
+        """For each class, what a careless label has for it: no accent, and 0 for a mark."""
+        return self._loose_classes
+
+    def _loose_class(self, character: str) -> int:
+        if not character.isalnum() and not character.isspace():
+            return 0
+        base = unicodedata.normalize("NFD", character)[0]
+        return 1 + self.characters.index(base if base in self.characters else character)
 
     def encode(self, transcripts: Transcripts) -> Tensor:
         """Classes (N, L), padded with 0, and ``UNKNOWN`` for characters outside the charset."""

@@ -10,6 +10,8 @@ import torch
 REVERSED, SWAPPED, TRANSPOSED = 1, 2, 4
 HALF_TURN = REVERSED | SWAPPED
 NUM_VIEWS = 8
+# Words that are longer than this, in heights, cannot be a quarter turn off.
+NEAR_SQUARE_ASPECT = 2.0
 
 
 def _corners_of(view: int) -> tuple[int, ...]:
@@ -27,3 +29,10 @@ COMPOSED = torch.tensor(
 )
 # BETWEEN[a, b] is the view that leads from view a to view b.
 BETWEEN = COMPOSED.argsort(dim=1)
+
+
+def training_views(aspects: torch.Tensor, wrong_share: float) -> torch.Tensor:
+    """View 0 for most words, and for ``wrong_share`` of them a view that a detector might give."""
+    choices = torch.where(aspects < NEAR_SQUARE_ASPECT, NUM_VIEWS, TRANSPOSED)
+    wrong, which = torch.rand(2, len(aspects), device=aspects.device)
+    return (1 + which * (choices - 1)).long() * (wrong < wrong_share)

@@ -3,18 +3,16 @@
 _BASE_: ../lite.yaml
 MODEL:
   READER:
+    CHARSET: iats://latin
     EXTEND_CHARSET: False
 DATASETS:
   TEST: ("datasets/total_text/val.json",)
 DATALOADER:
   CACHE_PHOTOS: True
 SYNTH:
-  # Augmentation turns and mirrors the words. A stacked sign holds one, and most others several.
-  KINDS: [straight, straight, straight, straight, perspective, perspective, perspective, curved, curved, curved, curved,
-    top-to-bottom, bottom-to-top, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, crossing,
-    prose, prose]
   FONTS: ("datasets/synth/fonts",)
-  WORDS: ("datasets/synth/words.txt", "datasets/total_text/train.json")
+  WORDS: ("datasets/synth/words.txt", "datasets/synth/words.txt", "datasets/synth/other_languages.txt",
+    "datasets/total_text/train.json")
   BACKGROUNDS: ("datasets/no_text/train", "datasets/total_text/train.json")
 SOLVER:
   WARMUP_ITERS: 100

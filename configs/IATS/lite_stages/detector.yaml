@@ -4,17 +4,20 @@ MODEL:
   IATS:
     READ: False
 DATASETS:
-  TRAIN: ("datasets/total_text/train.json", "datasets/icdar2015/train.json")
-  TRAIN_WEIGHTS: (0.85, 0.15)
+  TRAIN: ("datasets/total_text/train.json", "datasets/icdar2015/train.json", "datasets/forms/train.json",
+    "datasets/born_digital/train.json")
+  TRAIN_WEIGHTS: (0.62, 0.14, 0.13, 0.11)
 SYNTH:
-  SHARE: 0.4
-  # The photos hold few characters that stand alone.
+  SHARE: 0.45
+  REUSE: 4
+  # Augmentation turns and mirrors the words. Kinds with few words to a sign are listed more often.
   KINDS: [straight, straight, straight, straight, perspective, perspective, perspective, curved, curved, curved, curved,
-    top-to-bottom, bottom-to-top, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, crossing,
-    prose, prose, lone, lone, lone, lone, lone, lone, lone, lone]
+    stacked, stacked, stacked, stacked, stacked, stacked, crossing, lone, lone, lone, lone, spaced, spaced, prose, prose,
+    label, label, label, label, table, table, receipt, receipt, receipt, receipt, receipt, plate, plate, container,
+    container, container, seven-segment, seven-segment, seven-segment, dot-matrix, dot-matrix, dot-matrix]
 SOLVER:
   IMS_PER_BATCH: 12
-  BASE_LR: 0.002
+  BASE_LR: 0.0005
   DECAY_SHARE: 0.6
   MAX_ITER: 5500
 OUTPUT_DIR: output/detector

@@ -1,21 +1,31 @@
-# The reader on word crops. It is scored on the true boundaries of DATASETS.TEST.
+# The reader on crops of words and short lines. It is scored on the true boundaries of DATASETS.TEST.
 _BASE_: base.yaml
 MODEL:
   IATS:
     DETECT: False
   TEXT:
-    MAX_TRAIN_WORDS: 1024
+    MAX_TRAIN_WORDS: 8192
   READER:
     FREEZE_NORM: False
 DATASETS:
-  TRAIN: ("datasets/total_text/train.json", "datasets/icdar2015/train.json", "datasets/words/labels.tsv")
-  TRAIN_WEIGHTS: (0.6, 0.1, 0.3)
+  TRAIN: ("datasets/total_text/train.json", "datasets/icdar2015/train.json", "datasets/words/labels.tsv",
+    "datasets/words/mlt_train.tsv", "datasets/words/receipts_train.tsv", "datasets/forms/train.json",
+    "datasets/born_digital/train.json")
+  TRAIN_WEIGHTS: (0.26, 0.04, 0.16, 0.22, 0.09, 0.16, 0.07)
+  LOOSE_LABELS: ("datasets/total_text/train.json", "datasets/icdar2015/train.json", "datasets/words/labels.tsv",
+    "datasets/words/mlt_train.tsv")
 SYNTH:
-  SHARE: 0.75
+  SHARE: 0.78
   REUSE: 2
+  # Augmentation turns and mirrors the words. Kinds with few words to a picture are listed more often.
+  KINDS: [straight, straight, straight, straight, straight, straight, straight, straight, perspective, perspective,
+    perspective, perspective, perspective, curved, curved, curved, curved, curved, stacked, stacked, stacked, stacked,
+    stacked, crossing, lone, lone, lone, lone, spaced, prose, prose, label, label, label, label, table, receipt, receipt,
+    receipt, plate, plate, plate, container, container, container, seven-segment, seven-segment, seven-segment, dot-matrix,
+    dot-matrix, other-script, other-script]
 SOLVER:
   IMS_PER_BATCH: 64
-  BASE_LR: 0.0015
+  BASE_LR: 0.0003
   DECAY_SHARE: 0.6
   MAX_ITER: 7000
 OUTPUT_DIR: output/reader

@@ -1,6 +1,6 @@
 """A seeded generator of labelled scenes and word strips."""
 
 from .generator import Generator
-from .layout import KINDS
+from .kinds import KINDS
 
 __all__ = ["KINDS", "Generator"]

@@ -26,7 +26,7 @@ class Backgrounds:
         self._cache: dict[str, np.ndarray] = {}
 
     def draw(self, rng: Rng, shape: Sequence[int]) -> np.ndarray:
-        if not self._sources or rng.random() < 0.1:
+        if not self._sources or rng.random() < 0.15:
             return mottled(rng, random_colour(rng), shape, rng.uniform(3, 30))
         photo = self._photo(pick(rng, pick(rng, self._sources)))
         extent = np.array(photo.shape[:2])

@@ -1,4 +1,6 @@
+from bisect import bisect
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -8,12 +10,12 @@ Item = TypeVar("Item")
 
 
 def pick(rng: Rng, items: Sequence[Item]) -> Item:
-    return items[int(rng.integers(len(items)))]
+    return items[int(rng.random() * len(items))]
 
 
 def pick_weighted(rng: Rng, weights: Mapping[Item, float]) -> Item:
-    ends = np.cumsum(list(weights.values()))
-    return list(weights)[int(ends.searchsorted(rng.random() * ends[-1], side="right"))]
+    ends = list(accumulate(weights.values()))
+    return list(weights)[bisect(ends, rng.random() * ends[-1])]
 
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:

@@ -1,56 +1,22 @@
 """Sets lines of words along curves, and poses the resulting sign in the plane."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from .chance import Rng, log_uniform
-from .fonts import CAP_HEIGHT, Glyph
+from .chance import Rng, log_uniform, pick
+from .fonts import CAP_HEIGHT
+from .kinds import Kind
+from .writer import Copy, Spelling
 
-
-class Kind(NamedTuple):
-    """How text of one kind runs. ``share`` is its default part of a mix."""
-
-    share: float
-    degrees: float = 0
-    wobble: float = 4
-    curved_share: float = 0
-    perspective: float = 0.03
-    mirrored: bool = False
-    stacked: bool = False
-    crossing: bool = False
-    lone: bool = False
-    prose: bool = False
-    lengths: range = range(sys.maxsize)
-    # Between words, in capitals' heights.
-    gaps: tuple[float, float] = (0.35, 0.9)
-    # How often a close-up's first line is labelled as one phrase.
-    phrase_share: float = 0.06
-
-
-KINDS = {
-    "straight": Kind(0.30),
-    "perspective": Kind(0.18, wobble=15, perspective=0.22),
-    "curved": Kind(0.27, wobble=15, curved_share=1),
-    "upside-down": Kind(0.04, degrees=180, wobble=10, curved_share=0.3),
-    "mirrored": Kind(0.03, wobble=10, curved_share=0.3, mirrored=True),
-    "top-to-bottom": Kind(0.04, degrees=-90),
-    "bottom-to-top": Kind(0.04, degrees=90),
-    # One letter is no column, and nobody stacks a URL.
-    "stacked": Kind(0.10, degrees=-90, stacked=True, lengths=range(2, 14)),
-    "crossing": Kind(0, wobble=10, crossing=True, lengths=range(5, 14), phrase_share=0),
-    "lone": Kind(0, lone=True, phrase_share=0),
-    "prose": Kind(0, prose=True, lengths=range(13), gaps=(0.28, 0.55), phrase_share=0.6),
-}
 _CURVED_SIDE_POINTS = 8
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-
-# A word's text and its glyphs; None stands for a space.
-Spelling = tuple[str, Sequence[Glyph | None]]
+# In capitals' heights. Even a dash or a full stop is labelled this high.
+_MIN_WORD_HEIGHT = 0.7
 
 
 @dataclass
@@ -78,20 +44,65 @@ class _Line(NamedTuple):
     middle: float
 
 
-def lay_out(rng: Rng, lines: Sequence[Sequence[Spelling]], kind: Kind) -> list[Word]:
+class _Spacing(NamedTuple):
+    """Between letters and between words, and the spread of the letters about their baseline."""
+
+    tracking: float
+    gap: float
+    shuffle: float
+
+
+def lay_out(rng: Rng, copy: Copy, kind: Kind, stacked: bool) -> list[Word]:
     """The words of one sign, near the origin, with capitals about ``CAP_HEIGHT`` high."""
+    spacing = _spacing(rng, copy, kind, stacked)
+    rows = [[_set_words(rng, cell, spacing, stacked) for cell in line] for line in copy.lines]
+    if kind.gaps is None:
+        words = _as_page(rng, rows)
+    else:
+        words = _as_sign(rng, [cell for row in rows for cell in row], kind)
+    _pose(rng, words, kind, stacked)
+    return words
+
+
+def _spacing(rng: Rng, copy: Copy, kind: Kind, stacked: bool) -> _Spacing:
+    if kind.gaps is None:
+        tracking = CAP_HEIGHT * pick(rng, (0, rng.normal(0.01, 0.03)))
+        return _Spacing(tracking, copy.space * pick(rng, (1, rng.uniform(0.9, 1.6))) + tracking, 0)
+    spaced = rng.random() < kind.spaced_share
+    tracking = CAP_HEIGHT * (log_uniform(rng, 0.15, 1.2) if spaced else rng.normal(0.03, 0.045))
+    if stacked:
+        tracking = min(tracking, 0.6 * CAP_HEIGHT) + CAP_HEIGHT * rng.uniform(0, 0.45)
+    gap = max(CAP_HEIGHT * rng.uniform(*kind.gaps), 0.8 * copy.space) + 2 * max(tracking, 0)
+    shuffle = CAP_HEIGHT * (rng.uniform(0.02, 0.1) if rng.random() < 0.07 else 0)
+    return _Spacing(tracking, gap, shuffle)
+
+
+def _as_page(rng: Rng, rows: Sequence[Sequence[list[Word]]]) -> list[Word]:
+    """Rows on even baselines. Each row's first cell starts at the left, and its others end flush."""
+    widths = [[cell[-1].boundary[1, 0] for cell in row] for row in rows]
+    gutter = CAP_HEIGHT * log_uniform(rng, 0.8, 5)
+    # Columns are counted from the right.
+    columns = [max(each) for each in zip_longest(*(row[:0:-1] for row in widths), fillvalue=0)]
+    ends = np.cumsum([0, *(width + gutter for width in columns)])
+    page = max(row[0] + ends[len(row) - 1] for row in widths)
+    leading, centred = CAP_HEIGHT * rng.uniform(1.35, 2.3), rng.random() < 0.25
+    words = []
+    for number, (row, row_widths) in enumerate(zip(rows, widths, strict=True)):
+        for index, (cell, width) in enumerate(zip(row, row_widths, strict=True)):
+            left = (page - width) / 2 * (centred and len(row) == 1)
+            left = page - ends[len(row) - 1 - index] - width if index else left
+            for word in cell:
+                word.points += [left, number * leading]
+            words += cell
+    return words
+
+
+def _as_sign(rng: Rng, lines: Sequence[list[Word]], kind: Kind) -> list[Word]:
+    """Centred lines of several sizes, which may bend or cross."""
     curved = rng.random() < kind.curved_share
-    tracking = CAP_HEIGHT * (
-        rng.uniform(0.15, 0.8) if rng.random() < 0.13 else rng.normal(0.03, 0.04)
-    )
-    if kind.stacked:
-        tracking += CAP_HEIGHT * rng.uniform(0, 0.45)
-    gap = CAP_HEIGHT * rng.uniform(*kind.gaps) + 2 * max(tracking, 0)
-    shuffle = CAP_HEIGHT * (rng.uniform(0.02, 0.1) if rng.random() < 0.1 else 0)
     set_lines, bottom = [], 0.0
-    for number, line in enumerate(lines):
+    for number, words in enumerate(lines):
         scale = log_uniform(rng, 0.6, 1.3) if number and rng.random() < 0.5 else 1.0
-        words = _set_line(rng, line, tracking, gap, shuffle, kind.stacked)
         points = np.concatenate([word.points for word in words])
         low, high = points.min(0), points.max(0)
         for word in words:
@@ -109,9 +120,7 @@ def lay_out(rng: Rng, lines: Sequence[Sequence[Spelling]], kind: Kind) -> list[W
             word.points += [0, 0 if kind.crossing else middle]
     if kind.crossing:
         _cross(rng, set_lines)
-    words = [word for line in set_lines for word in line.words]
-    _pose(rng, words, kind)
-    return words
+    return [word for line in set_lines for word in line.words]
 
 
 def _cross(rng: Rng, lines: Sequence[_Line]) -> None:
@@ -135,34 +144,32 @@ def _curvature(rng: Rng, lines: Sequence[_Line]) -> float:
     return side / max(lines[0].length / log_uniform(rng, 0.4, 4.5), *radii)
 
 
-def _set_line(
-    rng: Rng, line: Sequence[Spelling], tracking: float, gap: float, shuffle: float, stacked: bool
-) -> list[Word]:
+def _set_words(rng: Rng, line: Sequence[Spelling], spacing: _Spacing, stacked: bool) -> list[Word]:
+    """From the origin along the baseline."""
     words, pen = [], 0.0
-    for text, glyphs in line:
+    # People label a little outside the ink.
+    paddings = CAP_HEIGHT * rng.uniform(0.03, 0.16, (len(line), 2, 2))
+    for (text, glyphs), (before, after) in zip(line, paddings, strict=True):
         masks, rectangles = [], []
-        # Some signs open each word with a larger letter.
-        size = rng.uniform(1.15, 1.5) if rng.random() < 0.05 and not stacked else 1.0
+        # Some signs open a word with a larger letter.
+        larger = rng.random() < 0.04 and text[0].isupper() and not stacked
+        size = rng.uniform(1.15, 1.5) if larger else 1.0
         for glyph in glyphs:
-            if glyph is None:
-                pen += gap - tracking
-                continue
             mask, left, top, advance = glyph.on_its_side() if stacked else glyph
             masks.append(mask)
-            rectangles.append(
-                (pen + left * size, top * size, *(size * n for n in mask.shape[::-1]))
-            )
-            pen, size = pen + advance * size + tracking, 1.0
-        pen += gap - tracking
-        origins, extents = np.hsplit(np.array(rectangles), 2)
-        origins[:, 1] += rng.normal(0, shuffle, len(masks))
-        boxes = (origins[:, None] + extents[:, None] * _UNIT_SQUARE).reshape(-1, 2)
-        # People label a little outside the ink.
-        low, high = CAP_HEIGHT * rng.uniform(0.03, 0.16, (2, 2)) * [[-1], [1]] + [
-            boxes.min(0),
-            boxes.max(0),
-        ]
-        words.append(Word(text, masks, np.concatenate([low + (high - low) * _UNIT_SQUARE, boxes])))
+            height, width = mask.shape
+            rectangles.append((pen + left * size, top * size, width * size, height * size))
+            pen, size = pen + advance * size + spacing.tracking, 1.0
+        pen += spacing.gap - spacing.tracking
+        array = np.array(rectangles)
+        if spacing.shuffle:
+            array[:, 1] += rng.normal(0, spacing.shuffle, len(masks))
+        boxes = (array[:, None, :2] + array[:, None, 2:] * _UNIT_SQUARE).reshape(-1, 2)
+        low, high = boxes.min(0), boxes.max(0)
+        if not stacked:
+            low[1], high[1] = min(low[1], -_MIN_WORD_HEIGHT * CAP_HEIGHT), max(high[1], 0)
+        boundary = low - before + (high + after - low + before) * _UNIT_SQUARE
+        words.append(Word(text, masks, np.concatenate([boundary, boxes])))
     return words
 
 
@@ -188,7 +195,7 @@ def _bend(word: Word, curvature: float, length: float, wave: bool) -> None:
     word.points = np.column_stack([placed.real, placed.imag])
 
 
-def _pose(rng: Rng, words: list[Word], kind: Kind) -> None:
+def _pose(rng: Rng, words: list[Word], kind: Kind, stacked: bool) -> None:
     points = np.concatenate([word.points for word in words])
     low, extent = points.min(0), np.ptp(points, axis=0)
     frame = extent * _UNIT_SQUARE
@@ -199,9 +206,12 @@ def _pose(rng: Rng, words: list[Word], kind: Kind) -> None:
     ]
     centred = 2 * _UNIT_SQUARE - 1
     posed = centred * (1 + taper * centred[:, ::-1]) * extent / 2
-    shear = rng.normal(0, 0.04 + kind.perspective)
-    stretch = log_uniform(rng, 0.75, 1.3) * (-1 if kind.mirrored else 1)
-    rotation = _rotation(rng.normal(kind.degrees, kind.wobble))
+    shear = rng.normal(0, kind.wobble / 200 + kind.perspective)
+    stretch = log_uniform(rng, *kind.stretch)
+    if stacked:  # Narrow letters make a column thinner, and not shorter.
+        posed, stretch = posed * [1, stretch], 1
+    stretch *= -1 if kind.mirrored else 1
+    rotation = _rotation(rng.normal(kind.degrees - 90 * stacked, kind.wobble))
     posed = posed @ (rotation @ [[stretch, shear], [0, 1]]).T
     homography = cv2.getPerspectiveTransform(frame.astype(np.float32), posed.astype(np.float32))
     for word in words:

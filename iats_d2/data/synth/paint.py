@@ -1,4 +1,4 @@
-"""Paints laid-out words onto a picture, with the finishes that real signs have."""
+"""Colours, clutter and masks of ink, from which the finishes are painted."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from .chance import Rng, pick
-from .fonts import CAP_HEIGHT
 from .layout import Word
 
 _LUMINANCE = np.array([0.3, 0.59, 0.11])
@@ -69,95 +68,38 @@ def ink_mask(words: Sequence[Word], shape: Sequence[int], scale: float) -> np.nd
     # Small text is drawn at its glyphs' own size and then reduced, or its strokes would break up.
     zoom = max(round(1 / scale), 1)
     ink = np.zeros((shape[0] * zoom, shape[1] * zoom), np.uint8)
-    for word in words:
-        boxes = word.character_boxes * zoom
-        firsts = np.floor(boxes.min(1)).astype(int).clip(0)
-        lasts = np.ceil(boxes.max(1)).astype(int) + 1
-        for mask, box, first, last in zip(word.masks, boxes, firsts, lasts, strict=True):
-            window = ink[first[1] : last[1], first[0] : last[0]]
-            if window.size:
-                linear = (box[1::2] - box[0]).T / mask.shape[::-1]
-                shift = box[0] - first + linear.sum(1) / 2 - 0.5
-                drawn = cv2.warpAffine(mask, np.column_stack([linear, shift]), window.shape[::-1])
-                np.maximum(window, drawn, out=window)
+    masks = [mask for word in words for mask in word.masks]
+    boxes = np.concatenate([word.character_boxes for word in words]) * zoom
+    firsts = np.floor(boxes.min(1)).astype(int).clip(0)
+    lasts = np.ceil(boxes.max(1)).astype(int) + 1
+    sizes = np.array([mask.shape[::-1] for mask in masks])
+    linear = (boxes[:, 1::2] - boxes[:, :1]).transpose(0, 2, 1) / sizes[:, None]
+    shifts = boxes[:, 0] - firsts + linear.sum(2) / 2 - 0.5
+    matrices = np.concatenate([linear, shifts[..., None]], axis=2)
+    windows = np.hstack([firsts, lasts]).tolist()
+    for mask, matrix, (left, top, right, bottom) in zip(masks, matrices, windows, strict=True):
+        if (window := ink[top:bottom, left:right]).size:
+            np.maximum(window, cv2.warpAffine(mask, matrix, window.shape[::-1]), out=window)
     return cv2.resize(ink, (shape[1], shape[0]), interpolation=cv2.INTER_AREA)
 
 
-def paint_sign(rng: Rng, picture: np.ndarray, words: Sequence[Word], scale: float) -> None:
-    """Paint in place. ``picture`` is all blended, so it should be little more than the sign."""
-    shape, unit = picture.shape[:2], CAP_HEIGHT * scale
-    ground = _paint_ground(rng, picture, words, unit)
-    ink = ink_mask(words, shape, scale)
-    if rng.random() < 0.15:
-        ink = _grown(ink, unit * rng.uniform(0.01, 0.04))
-    colour = random_colour(rng, against=ground)
-
-    finish = rng.random()
-    outer = _grown(ink, max(unit * rng.uniform(0.03, 0.1), 1)) if finish < 0.25 else ink
-    if rng.random() < 0.25:
-        _cast_shadow(rng, picture, outer, unit, random_colour(rng, against=colour))
-    if finish < 0.03:  # Hollow letters.
-        ink = cv2.subtract(outer, ink)
-    elif finish < 0.07:  # Neon.
-        _blend(
-            picture, mottled(rng, colour, shape, 10), cv2.GaussianBlur(outer, (0, 0), unit / 6), 0.6
-        )
-    elif finish < 0.25:  # Outlined.
-        _blend(picture, mottled(rng, random_colour(rng, against=colour), shape, 10), outer)
-    if rng.random() < 0.1:  # Worn paint.
-        wear = rng.integers(110, 400, (shape[0] // 3 + 1, shape[1] // 3 + 1)).clip(max=255)
-        ink = cv2.multiply(ink, cv2.resize(wear.astype(np.uint8), shape[::-1]), scale=1 / 255)
-    _blend(picture, mottled(rng, colour, shape, rng.uniform(0, 22)), ink, rng.uniform(0.85, 1))
-
-
-def _paint_ground(rng: Rng, picture: np.ndarray, words: Sequence[Word], unit: float) -> np.ndarray:
-    """Put a plate behind the words, or calm the picture there. Returns the ground's colour."""
-    shape = picture.shape[:2]
-    outline = cv2.convexHull(np.concatenate([word.boundary for word in words]).astype(np.int32))
-    if rng.random() < 0.6:
-        outline = cv2.boxPoints(cv2.minAreaRect(outline)).astype(np.int32)
-    plate = np.zeros(shape, np.uint8)
-    cv2.fillConvexPoly(plate, outline, (255,))
-    ground = np.array(cv2.mean(picture, plate)[:3])
-    border = int(unit * rng.uniform(0.1, 1.2)) + 1
-    cv2.polylines(plate, [outline], True, (255,), border, cv2.LINE_AA)
-    if rng.random() < 0.5:
-        ground = random_colour(rng)
-        if rng.random() < 0.3:
-            rim = random_colour(rng).tolist()
-            cv2.polylines(picture, [outline], True, rim, border + int(unit / 5) + 1, cv2.LINE_AA)
-        opacity = rng.uniform(0.8, 1)
-    else:
-        cv2.blur(plate, (border, border), dst=plate)
-        busyness = float(cv2.meanStdDev(picture, mask=plate)[1].max())
-        opacity = max(1 - rng.uniform(8, 30) / (busyness + 1), 0)
-    _blend(picture, mottled(rng, ground, shape, rng.uniform(2, 16)), plate, opacity)
-    return ground
-
-
-def _cast_shadow(
-    rng: Rng, picture: np.ndarray, ink: np.ndarray, unit: float, colour: np.ndarray
-) -> None:
-    """A soft shadow, or the sides of raised letters."""
-    offset, raised = rng.normal(0, 0.07 * unit, 2), rng.random() < 0.5
-    shadow = np.zeros_like(ink)
-    for step in (0.33, 0.67, 1) if raised else (1,):
-        shift = np.column_stack([np.eye(2), offset * step])
-        np.maximum(shadow, cv2.warpAffine(ink, shift, ink.shape[::-1]), out=shadow)
-    if not raised:
-        shadow, colour = (
-            cv2.GaussianBlur(shadow, (0, 0), unit * rng.uniform(0.02, 0.08)),
-            colour / 4,
-        )
-    _blend(picture, mottled(rng, colour, ink.shape, 8), shadow, rng.uniform(0.5, 1))
-
-
-def _grown(mask: np.ndarray, radius: float) -> np.ndarray:
+def grown(mask: np.ndarray, radius: float) -> np.ndarray:
     return cv2.dilate(
         mask, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
     )
 
 
-def _blend(picture: np.ndarray, paint: np.ndarray, mask: np.ndarray, opacity: float = 1) -> None:
+def blend(picture: np.ndarray, paint: np.ndarray, mask: np.ndarray, opacity: float = 1) -> None:
     weights = mask * np.float32(opacity / 255)
     picture[:] = cv2.blendLinear(paint, picture, weights, 1 - weights)
+
+
+def shifted(mask: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    return cv2.warpAffine(mask, np.column_stack([np.eye(2), offset]), mask.shape[::-1])
+
+
+def worn(rng: Rng, ink: np.ndarray, grain: Sequence[float], faintest: int) -> np.ndarray:
+    """``ink``, faded down to ``faintest`` of 255 in patches of ``grain`` (height, width) pixels."""
+    knots = (np.divide(ink.shape, grain) + 1).astype(int)
+    wear = rng.integers(faintest, 400, knots).clip(max=255).astype(np.uint8)
+    return cv2.multiply(ink, cv2.resize(wear, ink.shape[::-1]), scale=1 / 255)

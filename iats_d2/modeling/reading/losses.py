@@ -9,9 +9,9 @@ from detectron2.utils.events import get_event_storage
 from torch import Tensor
 
 from ...structures import STACKED, Charset, FeatureMap, TextBoundaries, Transcripts
+from ...structures.views import training_views
 from ..layers import idle_loss
 from .characters import boxes_on_strips
-from .pose import training_views
 
 if TYPE_CHECKING:
     from .reader import Reader
@@ -29,24 +29,33 @@ def reading_losses(
         errors = (found.corners() - truth.corners()).norm(dim=-1).amax(1)
         close = (errors < _MAX_CORNER_ERROR * truth.heights())[:, None, None]
         boundaries = TextBoundaries(torch.where(close, found.tensor, boundaries.tensor))
-    views = training_views(truth, reader.wrong_order_share)
+    if words.has("gt_views"):  # Crops that were cut in these views.
+        views = words.gt_views
+    else:
+        views = training_views(truth.aspects(), reader.wrong_order_share)
+        boundaries = boundaries.viewed(views)
     classes = reader.charset.encode(words.gt_transcripts)
     labelled = (classes[:, 0] != 0) & (views == 0)
     if words.has("gt_blank"):
         labelled |= words.gt_blank
     trained = labelled & (classes != Charset.UNKNOWN).all(1)
 
-    idle = idle_loss(reader) + 0 * source.tensor[0, 0, 0, 0]  # Shared features must count too.
+    idle = 0.0 * source.tensor[0, 0, 0, 0]  # Shared features must count too.
     text_loss = pose_loss = character_loss = idle
     # The true aspect picks the width, so that a loader can fill a batch with one width.
-    strips = reader.encode(source, words.image_index, boundaries.viewed(views), truth.aspects())
+    strips = reader.encode(source, words.image_index, boundaries, truth.aspects())
     for rows, size, sequences in strips:
         pose_loss = pose_loss + reader.pose.losses(sequences, words[rows], views[rows]).sum()
         trained[rows] &= reader.recognizer.fits(sequences, classes[rows])
         if not (kept := trained[rows]).any():
             continue
         rows, sequences = rows[kept], sequences[kept]
-        text_loss = text_loss + reader.recognizer.losses(sequences, classes[rows]).sum()
+        if words.has("gt_loose"):
+            stand_ins = _stand_ins(reader.charset, classes[rows], words.gt_loose[rows])
+            text_losses = reader.recognizer.loose_losses(sequences, classes[rows], stand_ins)
+        else:
+            text_losses = reader.recognizer.losses(sequences, classes[rows])
+        text_loss = text_loss + text_losses.sum()
         if reader.characters is not None and words.has("gt_character_boxes"):
             boxes = words.gt_character_boxes[rows]
             if (boxed := (words.gt_layouts[rows] == STACKED) & boxes.present()).any():
@@ -58,6 +67,8 @@ def reading_losses(
                 )
                 character_loss = character_loss + loss * boxed.sum()
     _report_unwritable(reader, words.gt_transcripts[labelled & ~trained])
+    if reader.characters is not None or not trained.any():
+        text_loss = text_loss + idle_loss(reader)
 
     characters = (classes[trained] != 0).sum().clamp(min=1)
     losses = {"loss_text": text_loss / characters, "loss_pose": pose_loss / max(len(words), 1)}
@@ -68,6 +79,13 @@ def reading_losses(
         stacked = (trained & (words.gt_layouts == STACKED)).sum()
         losses["loss_characters"] = character_loss / stacked.clamp(min=1)
     return {name: loss * reader.loss_weight for name, loss in losses.items()}
+
+
+def _stand_ins(charset: Charset, classes: Tensor, loose: Tensor) -> Tensor:
+    """(N, num_classes): each class itself, unless a ``loose`` label lacks it and may have dropped it."""
+    own = torch.arange(charset.num_classes, device=classes.device)
+    trusted = (~loose)[:, None].repeat(1, len(own)).scatter_(1, classes, True)
+    return torch.where(trusted, own, charset.loose_classes().to(own.device))
 
 
 def _report_unwritable(reader: "Reader", labels: Transcripts) -> None:

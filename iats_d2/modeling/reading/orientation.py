@@ -14,8 +14,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...structures import STACKED, TextBoundaries
-from ...structures.views import BETWEEN, HALF_TURN, NUM_VIEWS, TRANSPOSED
-from .pose import NEAR_SQUARE_ASPECT
+from ...structures.views import BETWEEN, HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, TRANSPOSED
 from .symmetry import same_looking_views, turnable
 
 # The pose output favours view 0 by about this much, since most training strips are in order.

@@ -5,12 +5,10 @@ from detectron2.structures import Instances
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...structures import LAYOUTS, TextBoundaries
-from ...structures.views import BETWEEN, NUM_VIEWS, TRANSPOSED
+from ...structures import LAYOUTS
+from ...structures.views import BETWEEN, NUM_VIEWS
 from .symmetry import same_looking_views
 
-# Words that are longer than this, in heights, cannot be a quarter turn off.
-NEAR_SQUARE_ASPECT = 2.0
 _CHANNELS = 64
 
 
@@ -35,10 +33,3 @@ class PoseHead(nn.Module):
         return (
             view_losses + F.cross_entropy(layout_logits, words.gt_layouts, reduction="none")
         ) / 2
-
-
-def training_views(truth: TextBoundaries, wrong_share: float) -> Tensor:
-    """View 0 for most words, and for ``wrong_share`` of them a view that a detector might give."""
-    choices = torch.where(truth.aspects() < NEAR_SQUARE_ASPECT, NUM_VIEWS, TRANSPOSED)
-    wrong, which = torch.rand(2, len(truth), device=truth.device)
-    return (1 + which * (choices - 1)).long() * (wrong < wrong_share)

@@ -13,8 +13,12 @@ from torch.nn import functional as F
 from ...structures import Charset
 from ...structures.transcripts import packed
 from ..layers import conv_norm_relu
+from .mixer import ColumnMixer
 from .samplers import standardize
 from .spelling import SpellingModel, close_paths, plausibility
+
+# How often a loose label is taken to drop a mark. Under 1, marks that are not there still cost.
+_CARELESS_SHARE = 0.4
 
 TEXT_RECOGNIZER_REGISTRY = Registry("TEXT_RECOGNIZER")
 TEXT_RECOGNIZER_REGISTRY.__doc__ = """
@@ -24,15 +28,21 @@ Subclasses of :class:`Recognizer`, built as ``cls(cfg, in_channels)``.
 
 class StripEncoder(nn.Module):
     """
-    Convolutions and a BiLSTM.
+    Convolutions, and then a BiLSTM or a ``ColumnMixer`` along the strip.
 
     Args:
         height: a strip's rows.
         convs: each 3x3 convolution's (channels, vertical stride, horizontal stride).
+        mixer_blocks: the mixer's depth, or 0 for the BiLSTM.
     """
 
     def __init__(
-        self, in_channels: int, height: int, convs: Sequence[Sequence[int]], hidden_size: int
+        self,
+        in_channels: int,
+        height: int,
+        convs: Sequence[Sequence[int]],
+        hidden_size: int,
+        mixer_blocks: int = 0,
     ) -> None:
         super().__init__()
         self.convs = nn.ModuleList()
@@ -42,7 +52,9 @@ class StripEncoder(nn.Module):
             self._keeps_shape.append(channels == in_channels and vertical == horizontal == 1)
             in_channels, height = channels, -(-height // vertical)
         self.projection = nn.Linear(in_channels * height, hidden_size)
-        self.lstm = nn.LSTM(hidden_size, hidden_size // 2, batch_first=True, bidirectional=True)
+        self.mixer = ColumnMixer(hidden_size, mixer_blocks) if mixer_blocks else None
+        if self.mixer is None:
+            self.lstm = nn.LSTM(hidden_size, hidden_size // 2, batch_first=True, bidirectional=True)
         self.norm = nn.LayerNorm(hidden_size)
 
     def forward(self, strips: Tensor) -> Tensor:
@@ -50,18 +62,17 @@ class StripEncoder(nn.Module):
         for conv, keeps_shape in zip(self.convs, self._keeps_shape, strict=True):
             x = x + conv(x) if keeps_shape else conv(x)
         columns = self.projection(x.permute(0, 3, 2, 1).flatten(2))
-        return self.norm((columns + self.lstm(columns)[0]).float())
+        mixed = self.mixer(columns.float()) if self.mixer else columns + self.lstm(columns)[0]
+        return self.norm(mixed.float())
 
 
 class Recognizer(nn.Module, ABC):
     """The encoder that recognisers share. The arguments are ``StripEncoder``'s."""
 
-    def __init__(
-        self, in_channels: int, height: int, convs: Sequence[Sequence[int]], hidden_size: int
-    ) -> None:
+    def __init__(self, *, hidden_size: int, **encoder: Any) -> None:
         super().__init__()
         self.hidden_size = hidden_size
-        self.encoder = StripEncoder(in_channels, height, convs, hidden_size)
+        self.encoder = StripEncoder(hidden_size=hidden_size, **encoder)
         self.spelling: SpellingModel | None = None
 
     @classmethod
@@ -72,6 +83,7 @@ class Recognizer(nn.Module, ABC):
             "height": reader.HEIGHT,
             "convs": reader.CONVS,
             "hidden_size": reader.HIDDEN_SIZE,
+            "mixer_blocks": reader.MIXER_BLOCKS,
             "num_classes": Charset(reader.CHARSET).num_classes,
         }
 
@@ -86,6 +98,15 @@ class Recognizer(nn.Module, ABC):
     @abstractmethod
     def losses(self, sequences: Tensor, classes: Tensor) -> Tensor:
         """(N,): each label's negative log-likelihood."""
+
+    def loose_losses(self, sequences: Tensor, classes: Tensor, stand_ins: Tensor) -> Tensor:
+        """
+        ``losses`` for labels that may be careless. By default they are taken at their word.
+
+        Args:
+            stand_ins: (N, num_classes), the class that each label may have in each one's place.
+        """
+        return self.losses(sequences, classes)
 
     @abstractmethod
     def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
@@ -119,6 +140,12 @@ class CTCRecognizer(Recognizer):
 
     def losses(self, sequences: Tensor, classes: Tensor) -> Tensor:
         return _ctc_losses(self._log_probabilities(sequences), classes)
+
+    def loose_losses(self, sequences: Tensor, classes: Tensor, stand_ins: Tensor) -> Tensor:
+        probabilities = self._log_probabilities(sequences).exp()
+        moved = _CARELESS_SHARE * probabilities
+        labelled = (probabilities - moved).scatter_add(2, stand_ins[:, None].expand_as(moved), moved)
+        return _ctc_losses((labelled + 1e-30).log(), classes)
 
     def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
         log_probabilities = self._log_probabilities(sequences)

@@ -27,6 +27,7 @@ _STORED_KEYS = {
         "MARGIN",
         "CONVS",
         "HIDDEN_SIZE",
+        "MIXER_BLOCKS",
         "MAX_LENGTH",
         "SPELLING_WEIGHT",
     ),

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fetches the fonts and words that the shipped model's generator draws with. Needs apt and npm.
+# Fetches the fonts and words that the shipped model's generator draws with. Needs apt, npm and pip.
 # A share of both goes to held_out/, which no config draws from, for synthetic test sets.
 set -euo pipefail
 lists=$(cd "$(dirname "$0")" && pwd)
@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 mkdir -p "$out/fonts" "$out/held_out/fonts"
 cd "$work"
 
-xargs apt-get download -qq scowl < "$lists/debian_fonts.txt"
+xargs apt-get download -qq scowl wngerman < "$lists/debian_fonts.txt"
 for package in *.deb; do
     family=${package%%_*}
     dpkg-deb -x "$package" "$family"
@@ -26,13 +26,17 @@ plain {english,american}-words.{10,10,10,10,10,10,20,20,20,35} english-{upper,pr
     grep -vixFf "$out/held_out/words.txt" > "$out/words.txt"
 
 cd "$work"
+python -m pip install --quiet --target python wordfreq==3.1.1
+PYTHONPATH=python python "$lists/word_lists.py" "$out" wngerman/usr/share/dict/ngerman
+
 fetch_google_font() {
     archive=$(npm pack --loglevel error "@fontsource/$2")
     mkdir -p "$1/$2"
     tar -xzf "$archive" -C "$1/$2" --strip-components=2 \
-        --wildcards "package/files/$2-latin-[3-9]00-*.woff"
+        --wildcards "package/files/$2-${3:-latin}-${4:-[3-9]}00-*.woff"
 }
 export -f fetch_google_font
-fetch_google_fonts() { xargs -P 4 -n 1 bash -ec 'fetch_google_font "$@"' _ "$1"; }
+fetch_google_fonts() { xargs -P 4 -L 1 bash -ec 'fetch_google_font "$@"' _ "$1"; }
 fetch_google_fonts "$out/fonts" < "$lists/google_fonts.txt"
 fetch_google_fonts "$out/held_out/fonts" < "$lists/held_out_fonts.txt"
+sed 's/$/ [47]/' "$lists/other_scripts.txt" | fetch_google_fonts "$out/fonts"
