@@ -71,7 +71,7 @@ def _add_detector(model: CN) -> None:
     model.IATS.READ = True
     # With CTC, part what is read with spaces into words. Training on whole lines turns it off.
     model.IATS.SPLIT_AT_SPACES = False
-    # Join close words that are read without a space. Only for a reader trained on word crops.
+    # With that, read neighbouring detections as one line, whose spaces alone part its words.
     model.IATS.JOIN_PIECES = False
     # Eq. 19's weights of REM and BRM.
     model.IATS.LOSS_WEIGHTS = (1.0, 0.01)

@@ -12,6 +12,7 @@ MODEL:
   IATS:
     LOSS_WEIGHTS: (0.3, 0.1)
     SPLIT_AT_SPACES: True
+    JOIN_PIECES: True
   IBM:
     THRESHOLD: 0.3
     # Hardly any region below this reads as a word, and each costs several strips.

@@ -79,7 +79,9 @@ def build_text_train_loader(cfg: CfgNode) -> Iterable[Batch]:
         group = partial(_mapped_batches, TextDatasetMapper(cfg, is_train=True), batch_size)
     else:
         points = cfg.MODEL.TEXT.NUM_POINTS
-        cutter = WordCutter(points, reader.HEIGHT, reader.WIDTHS, " " in reader.CHARSET, reader.WRONG_ORDER_SHARE)
+        cutter = WordCutter(
+            points, reader.HEIGHT, reader.WIDTHS, " " in reader.CHARSET, reader.WRONG_ORDER_SHARE
+        )
         for index, (name, records) in enumerate(zip(names, datasets, strict=True)):
             if not any(cutter(np.random.default_rng(0), record) for record in records):
                 raise InputError(f"{name}: has no words to read")
@@ -104,7 +106,11 @@ def _loaded(samples: MixedSamples, workers: int) -> Iterator[Any]:
     if not workers:
         return iter(samples)
     loader = DataLoader(
-        samples, None, num_workers=workers, collate_fn=_packed, worker_init_fn=worker_init_reset_seed
+        samples,
+        None,
+        num_workers=workers,
+        collate_fn=_packed,
+        worker_init_fn=worker_init_reset_seed,
     )
     return (pickle.loads(packed.numpy()) for packed in loader)
 
@@ -149,7 +155,9 @@ def _mapped_batches(
         yield list(map(mapper, islice(records, batch_size)))
 
 
-def _scenes(reuse: int, size: int, category: int, generator: Generator, rng: Rng) -> Iterator[Record]:
+def _scenes(
+    reuse: int, size: int, category: int, generator: Generator, rng: Rng
+) -> Iterator[Record]:
     """Each new scene, and after it ``reuse - 1`` recent ones, which cost nothing to draw again."""
     pool: deque[Record] = deque(maxlen=_POOLED_SCENES)
     while True:

@@ -79,7 +79,9 @@ def _coarse(crops: Tensor) -> Tensor:
     """Few pixels, with noise at their size."""
     factor = 1 / (1.3 + 1.6 * float(torch.rand(())))
     size = [round(extent * factor) for extent in crops.shape[2:]]
-    return F.interpolate(_noisy(F.interpolate(crops, size, mode="area")), crops.shape[2:], mode="bilinear")
+    return F.interpolate(
+        _noisy(F.interpolate(crops, size, mode="area")), crops.shape[2:], mode="bilinear"
+    )
 
 
 def _noisy(crops: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..structures import FeatureMap
 from .boundary import BoundaryDetector
 from .reading import Reader
+from .reading.lines import read_in_lines
 from .repeats import without_repeats
 from .scales import in_tiles, merge_scales
 from .words import Inputs, keep_legible, output_sizes, rescale_words, split_words, training_words
@@ -30,7 +31,7 @@ class IATS(nn.Module):
         loss_weights: Eq. 19's weights of REM and BRM.
         pretrain_iterations: if not 0, the run over which they fall from e times as much.
         split_at_spaces: make several words of one that is read with spaces.
-        join_pieces: make one word of close neighbours that are read without a space.
+        join_pieces: with that, read neighbours as one line, whose spaces alone part its words.
     """
 
     pixel_mean: Tensor
@@ -129,8 +130,14 @@ class IATS(nn.Module):
             words = without_repeats(words, words.zoom)
         else:
             source = self.reader.source(batched_inputs, features)
-            read = partial(self.reader, source, sizes=detection.image_sizes)
-            words = keep_legible(read(words, split=self.split_at_spaces), self.score_threshold)
+            split = self.split_at_spaces
+            read = partial(self.reader, source, sizes=detection.image_sizes, split=split)
+            if split and self.join_pieces:
+                scales = words.zoom.unique(return_inverse=True)[1]
+                words = read_in_lines(words, scales * len(images) + words.image_index, read)
+            else:
+                words = read(words)
+            words = keep_legible(words, self.score_threshold)
             words = without_repeats(words, words.zoom)
         words.remove("zoom")
         sizes = output_sizes(batched_inputs)

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from . import polylines
 from .field import TensorField
 from .sides import split_sides
-from .views import REVERSED, SWAPPED, TRANSPOSED
+from .views import NUM_VIEWS, REVERSED, SWAPPED, TRANSPOSED
 
 # The axes of rotated boxes lie from here to 180° on, around VTI's anchors.
 _FIRST_AXIS = -45
@@ -149,6 +149,11 @@ class TextBoundaries(TensorField):
         )
         top, bottom = where(REVERSED, top.flip(1), top), where(REVERSED, bottom.flip(1), bottom)
         return self.from_sides(where(SWAPPED, bottom, top), where(SWAPPED, top, bottom))
+
+    def in_all_views(self) -> "TextBoundaries":
+        """Each word in its eight orders in turn, as N * 8 words."""
+        views = torch.arange(NUM_VIEWS, device=self.device).repeat(len(self))
+        return TextBoundaries(self.tensor.repeat_interleave(NUM_VIEWS, 0)).viewed(views)
 
     def jittered(self, amount: float) -> "TextBoundaries":
         """A detector's kind of errors, with a spread of ``amount`` text heights."""

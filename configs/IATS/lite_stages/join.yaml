@@ -2,8 +2,6 @@
 _BASE_: base.yaml
 MODEL:
   WEIGHTS: output/detector/model_final.safetensors
-  IATS:
-    JOIN_PIECES: True
   READER:
     WEIGHTS: output/reader/model_final.safetensors
 DATASETS:

@@ -20,7 +20,9 @@ def paint_words(
     _FINISHES[finish](rng, picture, words, ink, CAP_HEIGHT * scale)
 
 
-def _sign(rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray, unit: float) -> None:
+def _sign(
+    rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray, unit: float
+) -> None:
     shape = picture.shape[:2]
     ground = _paint_ground(rng, picture, words, unit)
     if rng.random() < 0.15:
@@ -50,14 +52,18 @@ def _sign(rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray,
         _emboss(rng, picture, ink, unit)
 
 
-def _flat(rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray, unit: float) -> None:
+def _flat(
+    rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray, unit: float
+) -> None:
     """Two even colours, as on a screen."""
     ground = pick(rng, (random_colour(rng), random_colour(rng), _grey(rng, 225, 255)))
     picture[:] = mottled(rng, ground, ink.shape, 0)
     blend(picture, mottled(rng, random_colour(rng, against=ground), ink.shape, 0), ink)
 
 
-def _paper(rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray, unit: float) -> None:
+def _paper(
+    rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray, unit: float
+) -> None:
     """Print, as a press, a till, a copier or a scanner leaves it."""
     if rng.random() < 0.3:
         _rule_lines(rng, ink, words, unit)
@@ -81,7 +87,9 @@ def _paper(rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray
     blend(picture, mottled(rng, colour, ink.shape, rng.uniform(0, 15)), ink)
 
 
-def _plate(rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray, unit: float) -> None:
+def _plate(
+    rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray, unit: float
+) -> None:
     """A number plate: a rim, often a band at one end, bolts, and raised characters."""
     ground = pick(rng, (*[_grey(rng, 130, 260)] * 3, np.array([230, 195, 40]), random_colour(rng)))
     start, end, below_end, below_start = np.concatenate(

@@ -33,7 +33,9 @@ RULES = {
         "[<N>|<N9>|<N99>][,|,|.|']<999> <N>,<999>,<999> <999999>"
     ),
     "currency": _options("$ $ $ € € € £ £ ¥ [RM|R$|CHF|kr|Rs.|US$|zł|Kč|EUR|USD|₹]"),
-    "amount": _options("{cents} {cents} {cents} {cents} {cents} -{cents} {cents}[-|*|<A>|] {price}"),
+    "amount": _options(
+        "{cents} {cents} {cents} {cents} {cents} -{cents} {cents}[-|*|<A>|] {price}"
+    ),
     "price": _options(
         "{currency}{cents} {currency}{cents} {currency}{cents} {currency}{integer} {cents}[€|~€] "
         "{currency}~{cents} -{currency}{cents} {currency}-{cents} ({cents}) <N9>[¢|p] {cents} "
@@ -63,7 +65,9 @@ RULES = {
     "host": _options("{word}[||{word}|-{word}|<9>].[com|com|org|net|de|fr|co.uk|io|eu|{word}]"),
     "path": ["/{word}", "/{word}/{word}", "/{word}[-|_]<99>.html", "/{word}?{word}=<999>", ""],
     "address": [
-        *_options("www.{host} www.{host} {host} http[s|s|]://[www.|]{host}{path}{path} [@|#]{word}"),
+        *_options(
+            "www.{host} www.{host} {host} http[s|s|]://[www.|]{host}{path}{path} [@|#]{word}"
+        ),
         *("{word}[||.{word}|.{word}|_{word}|<99>]@{host}",) * 3,
     ],
     "code": _options(
@@ -78,8 +82,12 @@ RULES = {
     ),
     "punctuated": [
         *_options("{cased}[.|.|,|,|:|:|;|!|?|...|*|®|™] " * 6),
-        *_options("{cased}['|'|'|’]s {cased}-{cased} ({cased}) {cased}/{cased} [l|d|L|O]['|’]{word}"),
-        *_options("""["{cased}"|"{cased}|{cased}"|'{cased}'] [({cased}|{cased})|-{cased}|{cased}-]"""),
+        *_options(
+            "{cased}['|'|'|’]s {cased}-{cased} ({cased}) {cased}/{cased} [l|d|L|O]['|’]{word}"
+        ),
+        *_options(
+            """["{cased}"|"{cased}|{cased}"|'{cased}'] [({cased}|{cased})|-{cased}|{cased}-]"""
+        ),
         "[“{cased}”|„{cased}“|«{cased}»|»{cased}«|‘{cased}’|‚{cased}‘|‹{cased}›]",
     ],
     "little": _options(
@@ -94,8 +102,12 @@ RULES = {
     ],
     "prose_word": [*("{word}",) * 7, *("{little}",) * 6, "{Word}", "{Word}", "{punctuated}"],
     "prose_words": [" ".join(["{prose_word}"] * count) for count in (1, 2, 2, 3)],
-    "prose": ["[{Word}|{word}] {prose_words} [{prose_words}|{prose_words}|{figure}][|||.|.|,|,|:|;]"],
-    "name": _options("{cased} {cased} {cased} {cased}~{cased} {cased}~{cased} {cased}~{little}~{cased}"),
+    "prose": [
+        "[{Word}|{word}] {prose_words} [{prose_words}|{prose_words}|{figure}][|||.|.|,|,|:|;]"
+    ],
+    "name": _options(
+        "{cased} {cased} {cased} {cased}~{cased} {cased}~{cased} {cased}~{little}~{cased}"
+    ),
     "label": _options(
         "{name}[||:]~{figure} {name}[||:]~{figure} {name}~{quantity} {name}~{price} {figure} "
         "{figure} {figure}~{name} {name} {name} {name}~{quantity}~{word} {symbol}~{name} "
@@ -115,7 +127,11 @@ RULES = {
         *("{name} [{code}|{quantity}]\t{amount}", "<N> [x|X|@|*] {cents}\t{amount}"),
         *("<N>\t{cents}\t{amount}", "{till_words}[:| :| #|.:] [{code}|{phone}|{date}|{name}]"),
         *("{date} {time}", "{name} {name}", "{integer}, {name},[| <99999>]", "{code} {name}"),
-        *("[*|**|***|-|=] {name}", "{till_words}\t{till_word}\t{till_word}", "{prose_words} {name}"),
+        *(
+            "[*|**|***|-|=] {name}",
+            "{till_words}\t{till_word}\t{till_word}",
+            "{prose_words} {name}",
+        ),
     ],
     "plate": _options(
         "<AA99>~<AAA> <AAA>[-|~|]<9999> <AAA>[-|~|]<999> <9AAA999> <AA>-<999>-<AA> <999>[~|-]<AAA> "

@@ -133,7 +133,9 @@ class Writer:
         if shouted or face.capitals_only:
             text = "".join(c.upper() if allows(c.upper()) else c for c in text)
         text = unicodedata.normalize("NFC", text)
-        label = text if allows(text) else "".join(c if allows(c) else UNKNOWN_CHARACTER for c in text)
+        label = (
+            text if allows(text) else "".join(c if allows(c) else UNKNOWN_CHARACTER for c in text)
+        )
         if label != text and not self._marks_unknown:
             return None
         if not all(map(face.glyph, text)):

@@ -17,7 +17,9 @@ class MixerBlock(nn.Module):
     def __init__(self, channels: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.local = nn.Conv2d(channels, channels, (1, _KERNEL_SIZE), groups=channels, padding="same")
+        self.local = nn.Conv2d(
+            channels, channels, (1, _KERNEL_SIZE), groups=channels, padding="same"
+        )
         self.attention_norm = nn.LayerNorm(channels)
         self.queries_keys_values = nn.Linear(channels, 3 * channels)
         self.attention_output = nn.Linear(channels, channels)
@@ -34,7 +36,9 @@ class MixerBlock(nn.Module):
         local = self.local(columns[:, None].permute(0, 3, 1, 2))
         columns = columns + local.permute(0, 2, 3, 1).flatten(1, 2)
         projected = self.queries_keys_values(self.attention_norm(columns))
-        queries, keys, values = projected.view(count, steps, 3 * self.heads, -1).transpose(1, 2).chunk(3, 1)
+        queries, keys, values = (
+            projected.view(count, steps, 3 * self.heads, -1).transpose(1, 2).chunk(3, 1)
+        )
         attended = F.scaled_dot_product_attention(queries, keys, values, bias.to(queries.dtype))
         columns = columns + self.attention_output(attended.transpose(1, 2).flatten(2))
         return columns + self.perceptron(columns)

@@ -150,9 +150,7 @@ def _priors(
     transposable: Tensor,
 ) -> Tensor:
     """(N, 8): how well each view agrees with the screen and with the photo's other words."""
-    count, device = len(boundaries), boundaries.device
-    views = torch.arange(NUM_VIEWS, device=device).repeat(count)
-    viewed = TextBoundaries(boundaries.tensor.repeat_interleave(NUM_VIEWS, 0)).viewed(views)
+    count, viewed = len(boundaries), boundaries.in_all_views()
     stacked = (first.layouts == STACKED).repeat_interleave(NUM_VIEWS)
     ups = viewed.letter_axes(stacked)[1]
     stances = torch.cat([ups, 1 - 2 * viewed.mirrored()[:, None]], dim=1).view(count, NUM_VIEWS, 3)

@@ -7,7 +7,6 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from detectron2.structures import Instances
 from torch import Tensor, nn
-from torch.nn import functional as F
 from typing_extensions import Self
 
 from ...config import plugin_defaults
@@ -31,10 +30,11 @@ from .characters import CharacterDetector
 from .losses import reading_losses
 from .orientation import ORDER_CHECKS
 from .pose import PoseHead
-from .recognizers import TEXT_RECOGNIZER_REGISTRY, Recognizer
+from .recognizers import TEXT_RECOGNIZER_REGISTRY, CTCRecognizer, Recognizer
 from .samplers import TEXT_SAMPLER_REGISTRY, Sampler
 from .spaces import split_at_spaces
 from .stored import load_stored_reader, with_stored_reader
+from .unknown import without_other_scripts
 
 PIXELS = "pixels"
 # A CPU reads strips of this many columns in all at a time, which fit its cache.
@@ -194,7 +194,10 @@ class Reader(nn.Module):
             "pred_alternative_boundaries": words.pred_boundaries.viewed(spread(second.view)),
         }
         words = Instances(words.image_size, **words.get_fields() | fields)
-        return split_at_spaces(words, spread(best.places.tensor)) if split else words
+        if split:
+            per_character = (spread(each.tensor) for each in (best.places, best.word_likelihoods))
+            words = split_at_spaces(words, *per_character)
+        return without_other_scripts(words)
 
     def read_given(self, batched_inputs: Inputs, features: dict[str, Tensor]) -> list[Instances]:
         """Read all of each input's own ``boundaries``, which lie on the original photo."""
@@ -241,40 +244,62 @@ class Reader(nn.Module):
 
         Returns:
             ``transcripts``, their ``log_likelihood``, the pose head's ``view_logits`` and
-            ``layouts``, and with CTC the ``places`` of the characters along each word.
+            ``layouts``. With CTC, each character has its ``places`` along the boundary, and in
+            ``word_likelihoods`` the log-likelihood of what stands between the spaces round it.
         """
-        log_likelihood = boundaries.tensor.new_empty(len(boundaries))
-        view_logits = boundaries.tensor.new_empty(len(boundaries), NUM_VIEWS)
-        layouts = torch.empty_like(image_index)
-        classes = image_index.new_zeros(len(boundaries), 1)
-        # Where on the boundary each word's first class lies, and how far on each next one.
-        starts, steps = boundaries.tensor.new_empty(2, len(boundaries), 1)
         bias = 0.0 if allow is None else self.charset.mask(allow).to(self.device).log()
+        rows, readings = [], []
+        for own, size, sequences in self.encode(
+            source, image_index, boundaries, boundaries.aspects()
+        ):
+            rows.append(own)
+            readings.append(self._decode(sequences, size, bias, allow is None))
+        if not rows:
+            return self._no_readings()
+        return Instances.cat(readings)[torch.cat(rows).argsort()]
 
-        def write(rows: Tensor, decoded: Tensor, likelihood: Tensor) -> Tensor:
-            log_likelihood[rows] = likelihood
-            width = max(decoded.shape[1], classes.shape[1])
-            old, new = (F.pad(each, (0, width - each.shape[1])) for each in (classes, decoded))
-            return old.index_copy(0, rows, new)
+    def _decode(
+        self, sequences: Tensor, size: tuple[int, int], bias: Tensor | float, any_character: bool
+    ) -> Instances:
+        view_logits, layout_logits = self.pose(sequences)
+        layouts = layout_logits.argmax(1)
+        classes, likelihood = self.recognizer.decode(sequences, bias)
+        if self.characters and any_character and (stacked := layouts == STACKED).any():
+            detected, likelihood[stacked] = self.characters(sequences[stacked], size)
+            both = PaddedField.cat([PaddedField(classes), PaddedField(detected)]).tensor
+            classes, detected = both.split([len(classes), len(detected)])
+            classes = classes.index_put((stacked,), detected)
 
-        strips = self.encode(source, image_index, boundaries, boundaries.aspects())
-        for rows, size, sequences in strips:
-            view_logits[rows], layout_logits = self.pose(sequences)
-            layouts[rows] = layout_logits.argmax(1)
-            classes = write(rows, *self.recognizer.decode(sequences, bias))
-            if self.characters and allow is None and (stacked := layouts[rows] == STACKED).any():
-                classes = write(rows[stacked], *self.characters(sequences[stacked], size))
-            margin, stride = self.sampler.margin[1], size[1] / sequences.shape[1]
-            starts[rows] = (stride / 2 - margin) / (size[1] - 2 * margin)
-            steps[rows] = stride / (size[1] - 2 * margin)
-        places = starts + steps * torch.arange(classes.shape[1], device=self.device)
+        word_likelihoods = likelihood[:, None].expand_as(classes).clone()
+        space = self.charset.characters.find(" ") + 1
+        if space and not self.characters and isinstance(self.recognizer, CTCRecognizer):
+            if (spaced := (classes == space).any(1)).any():
+                word_likelihoods[spaced] = self.recognizer.word_likelihoods(
+                    sequences[spaced], classes[spaced], space
+                )
+        margin, stride = self.sampler.margin[1], size[1] / sequences.shape[1]
+        columns = stride * (torch.arange(classes.shape[1], device=self.device) + 0.5)
+        places = (columns - margin) / (size[1] - 2 * margin)
         return Instances(
             (0, 0),
             transcripts=self.charset.decode(classes),
             places=PaddedField(packed(places, classes != 0)),
-            log_likelihood=log_likelihood,
+            word_likelihoods=PaddedField(packed(word_likelihoods, classes != 0)),
+            log_likelihood=likelihood,
             view_logits=view_logits,
             layouts=layouts,
+        )
+
+    def _no_readings(self) -> Instances:
+        none = self._anchor.new_zeros(0, 1)
+        return Instances(
+            (0, 0),
+            transcripts=Transcripts(none.int()),
+            places=PaddedField(none),
+            word_likelihoods=PaddedField(none),
+            log_likelihood=none[:, 0],
+            view_logits=none.expand(0, NUM_VIEWS),
+            layouts=none[:, 0].long(),
         )
 
     def encode(

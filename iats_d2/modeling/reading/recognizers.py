@@ -123,16 +123,28 @@ class CTCRecognizer(Recognizer):
     """CRNN with connectionist temporal classification, and with a weight a ``SpellingModel``."""
 
     @configurable
-    def __init__(self, *, num_classes: int, spelling_weight: float = 0, **encoder: Any) -> None:
+    def __init__(
+        self,
+        *,
+        num_classes: int,
+        spelling_weight: float = 0,
+        digits: Sequence[int] = (),
+        **encoder: Any,
+    ) -> None:
+        """``digits`` are the classes in whose words spelling has no say."""
         super().__init__(**encoder)
+        self.digits = digits
         self.classifier = nn.Linear(self.hidden_size, num_classes)
         self.spelling = SpellingModel(num_classes) if spelling_weight else None
         self.spelling_weight = spelling_weight
 
     @classmethod
     def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
-        weight = cfg.MODEL.READER.SPELLING_WEIGHT
-        return super().from_config(cfg, in_channels) | {"spelling_weight": weight}
+        reader = cfg.MODEL.READER
+        return super().from_config(cfg, in_channels) | {
+            "spelling_weight": reader.SPELLING_WEIGHT,
+            "digits": [row for row, c in enumerate(reader.CHARSET, 1) if c.isdigit()],
+        }
 
     def fits(self, sequences: Tensor, classes: Tensor) -> Tensor:
         doubled = (classes[:, 1:] == classes[:, :-1]) & (classes[:, 1:] != 0)
@@ -144,7 +156,9 @@ class CTCRecognizer(Recognizer):
     def loose_losses(self, sequences: Tensor, classes: Tensor, stand_ins: Tensor) -> Tensor:
         probabilities = self._log_probabilities(sequences).exp()
         moved = _CARELESS_SHARE * probabilities
-        labelled = (probabilities - moved).scatter_add(2, stand_ins[:, None].expand_as(moved), moved)
+        labelled = (probabilities - moved).scatter_add(
+            2, stand_ins[:, None].expand_as(moved), moved
+        )
         return _ctc_losses((labelled + 1e-30).log(), classes)
 
     def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
@@ -152,6 +166,11 @@ class CTCRecognizer(Recognizer):
         if self.spelling is None:
             return _readings(log_probabilities, (log_probabilities + bias).argmax(-1))
         word, paths = close_paths(log_probabilities + bias)
+        # Each word's best path comes first. A rival may neither change a number nor make one.
+        numeric = torch.isin(paths, paths.new_tensor(self.digits)).any(1)
+        first = word != F.pad(word, (1, 0), value=-1)[:-1]
+        kept = first | ~(numeric | numeric[first][word])
+        word, paths = word[kept], paths[kept]
         classes, likelihood = _readings(log_probabilities[word], paths)
         if len(paths) == len(sequences):
             return classes, likelihood
@@ -166,6 +185,33 @@ class CTCRecognizer(Recognizer):
         # A word is no less legible for being spelt another way.
         return classes[best], likelihood.where(own, -torch.inf).amax(1)
 
+    def word_likelihoods(self, sequences: Tensor, classes: Tensor, space: int) -> Tensor:
+        """
+        (N, T): at each character that ``decode`` gave, the log-likelihood of its word alone.
+
+        A word's stretch runs from the character before its leading space to the one after its
+        trailing space, so a doubt about a space, or a mark beside one, counts against it.
+        """
+        steps = torch.arange(classes.shape[1], device=classes.device)
+        spaces = classes == space
+        letters, number = (classes != 0) & ~spaces, spaces.cumsum(1)
+        row = torch.repeat_interleave(counts := spaces.sum(1) + 1)
+        first_words = counts.cumsum(0) - counts
+        own = (torch.arange(len(row), device=row.device) - first_words[row])[:, None]
+        log_probabilities = self._log_probabilities(sequences)
+        # A character lasts until the best class changes.
+        held = (classes == 0) & (log_probabilities.argmax(-1) != 0)
+        written = torch.where(held, 0, steps).cummax(1).values
+        letters = letters.gather(1, written)
+        start = torch.where(letters[row] & (number[row] < own), steps + 1, 0).amax(1)
+        end = torch.where(letters[row] & (number[row] > own), steps, len(steps)).amin(1)
+
+        window = (start[:, None] + steps[: int((end - start).max())]).clamp(max=len(steps) - 1)
+        inside = (steps >= start[:, None]) & (steps < end[:, None])
+        labels = classes[row] * inside
+        losses = _ctc_losses(log_probabilities[row[:, None], window], labels, end - start)
+        return -losses[first_words[:, None] + number]
+
     def _log_probabilities(self, sequences: Tensor) -> Tensor:
         return self.classifier(sequences).float().log_softmax(-1)
 
@@ -177,9 +223,9 @@ def _readings(log_probabilities: Tensor, paths: Tensor) -> tuple[Tensor, Tensor]
     return classes, -_ctc_losses(log_probabilities, classes)
 
 
-def _ctc_losses(log_probabilities: Tensor, classes: Tensor) -> Tensor:
+def _ctc_losses(log_probabilities: Tensor, classes: Tensor, steps: Tensor | None = None) -> Tensor:
     lengths = (classes != 0).sum(1)
-    steps = torch.full_like(lengths, log_probabilities.shape[1])
+    steps = torch.full_like(lengths, log_probabilities.shape[1]) if steps is None else steps
     return F.ctc_loss(
         log_probabilities.transpose(0, 1), classes[classes != 0], steps, lengths, reduction="none"
     )
