@@ -32,7 +32,7 @@ test-package: env
 # Needs the datasets of docs/training.md, and an idle machine.
 bench: env .tools/peer
 	PYTHONPATH=.tools/peer $(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/accuracy.py --split test --peer-every 0
+	$(BIN)/python benchmarks/accuracy.py --split test --no-peer
 	$(BIN)/python benchmarks/scoring.py
 	$(BIN)/python benchmarks/service.py
 

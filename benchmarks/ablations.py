@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accuracy import read, row
+from common import row
 from detectron2.modeling import build_model
+from readers import Ours
 
 from iats_d2 import Spotter
 from iats_d2.data.catalog import load_dataset
@@ -65,8 +66,8 @@ def main() -> None:
     weights = parser.parse_args().weights
     print("Detection F and word-spotting F, upright and then upside down")
     for title, options in SWITCHES.items():
-        report(title, partial(read, switched(weights, options)))
-    report("In int8", partial(read, switched(weights, int8=True)))
+        report(title, Ours(switched(weights, options)).read)
+    report("In int8", Ours(switched(weights, int8=True)).read)
     report("True boundaries", partial(read_true_boundaries, switched(weights)))
 
 

@@ -28,6 +28,11 @@ def seconds(function: Callable[..., Any], *arguments: object) -> float:
     return time.perf_counter() - start
 
 
+def row(title: str, *cells: float | str) -> None:
+    shown = (cell if isinstance(cell, str) else f"{cell:.2f}" for cell in cells)
+    print(f"{title:<60}" + "".join(f"{cell:>10}" for cell in shown), flush=True)
+
+
 def rapid_ocr() -> Any:
     """The peer, with its defaults. `make .tools/peer` installs it, to be put on PYTHONPATH."""
     from rapidocr import RapidOCR

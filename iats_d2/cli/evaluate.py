@@ -26,6 +26,10 @@ def evaluate(
         Path | None, Option(help="A file of words, a folder with one for each photo, or `full`.")
     ] = None,
     ap: Annotated[bool, Option("--ap", help="Add COCO-style AP on the polygons.")] = False,
+    measure: Annotated[
+        list[str] | None,
+        Option(help="Add line-fair, tokens, amounts, codes or sure-numbers. Can be repeated."),
+    ] = None,
     report: Annotated[Path | None, Option(help="Write an HTML page of the worst errors.")] = None,
     as_json: Annotated[
         bool, Option("--json", help="Print the figures as JSON, unrounded.")
@@ -38,6 +42,7 @@ def evaluate(
     from ..data.dataset_views import split_view
     from ..evaluation.average_precision import average_precision
     from ..evaluation.lexicon import lexicon_for
+    from ..evaluation.measures import get_measure
     from ..evaluation.prediction_file import pair_with_truth
     from ..evaluation.protocols import get_protocol
     from ..evaluation.report import write_report
@@ -45,10 +50,15 @@ def evaluate(
 
     dataset, view = split_view(truth)
     rule, cropped = get_protocol(protocol), is_word_list(dataset)
+    measures = {name: get_measure(name) for name in measure or ()}
     if view and predictions:
         raise InputError(f"{truth}: a view's photos are drawn to be read, so drop --predictions")
-    if cropped and (lexicon or ap or report):
-        raise InputError(f"{truth}: cropped words are scored without --lexicon, --ap or --report")
+    if cropped and (lexicon or ap or measures or report):
+        raise InputError(
+            f"{truth}: cropped words are scored without --lexicon, --ap, --measure or --report"
+        )
+    if lexicon and measures:
+        raise InputError("--measure scores the readings as they are, so drop --lexicon")
     if predictions and weights:
         raise InputError("give either --predictions or --weights")
     refuse_overwriting([truth, predictions, lexicon, weights], [report])
@@ -73,6 +83,10 @@ def evaluate(
         if report:
             write_report(report, f"{truth}, {protocol}", scores, comparison.outcomes)
         table = _table(scores, protocol)
+        for name, function in measures.items():
+            figures = scores[name.replace("-", "_")] = function(photos)
+            listed = ", ".join(f"{key} {round(value, 2):g}" for key, value in figures.items())
+            table += f"\n{name}: {listed}"
     print(json.dumps(scores) if as_json else table)
 
 

@@ -17,7 +17,9 @@ from .scoring import Comparison, Prediction
 def predictions_of(instances: Instances) -> list[Prediction]:
     words = only_words(instances.to("cpu"))
     texts = words.pred_transcripts if words.has("pred_transcripts") else [None] * len(words)
-    return list(map(Prediction, words.pred_boundaries.tensor.numpy(), texts, words.scores.tolist()))
+    sure = words.sure.tolist() if words.has("sure") else [None] * len(words)
+    polygons = words.pred_boundaries.tensor.numpy()
+    return list(map(Prediction, polygons, texts, words.scores.tolist(), sure))
 
 
 class TextEvaluator(DatasetEvaluator):

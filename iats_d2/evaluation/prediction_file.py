@@ -56,4 +56,4 @@ def _prediction(instance: dict[str, Any]) -> Prediction:
         raise ValueError("a polygon's numbers and its score must be finite")
     text = instance.get("text")
     text = None if text is None else unicodedata.normalize("NFC", text)
-    return Prediction(polygon, text, score)
+    return Prediction(polygon, text, score, instance.get("sure"))

@@ -21,6 +21,8 @@ class Prediction(NamedTuple):
     polygon: np.ndarray
     text: str | None
     score: float = 1.0
+    # None from a model that does not say.
+    sure: bool | None = None
 
 
 # A photo's record and its predictions, in file order.
@@ -64,12 +66,12 @@ class Comparison:
         paired = [each for each in words if each.prediction]
         hits = sum(each.distance == 0 for each in paired)
         return {
-            "detection": _rates(**self._detection),
-            "end_to_end": _rates(hits, len(words), len(self.outcomes) - len(words) + len(paired)),
+            "detection": rates(**self._detection),
+            "end_to_end": rates(hits, len(words), len(self.outcomes) - len(words) + len(paired)),
             "recognition": {"rate": 100 * hits / max(len(paired), 1)},
             "edit_distance": {
-                "found": _percent(each.distance for each in paired),
-                "all": _percent(each.distance for each in self.outcomes),
+                "found": percent(each.distance for each in paired),
+                "all": percent(each.distance for each in self.outcomes),
             },
             "poses": _by_pose(words),
             "polygons": dict(self._polygons),
@@ -116,9 +118,14 @@ def score_crops(photos: Sequence[ScoredPhoto]) -> dict[str, dict[str, float]]:
         (record["annotations"][0]["text"], " ".join(each.text or "" for each in predictions))
         for record, predictions in photos
     ]
-    plain = [["".join(filter(str.isalnum, text)).upper() for text in pair] for pair in pairs]
-    accuracy, exact = (_percent(a == b for a, b in each) for each in (plain, pairs))
+    plain = [list(map(letters_and_digits, pair)) for pair in pairs]
+    accuracy, exact = (percent(a == b for a, b in each) for each in (plain, pairs))
     return {"recognition": {"accuracy": accuracy, "exact": exact}}
+
+
+def letters_and_digits(text: str) -> str:
+    """In capitals."""
+    return "".join(filter(str.isalnum, text)).upper()
 
 
 def _by_pose(words: Sequence[Outcome]) -> dict[str, dict[str, float]]:
@@ -127,14 +134,14 @@ def _by_pose(words: Sequence[Outcome]) -> dict[str, dict[str, float]]:
     return {
         pose: {
             "words": len(group),
-            "found": _percent(each.detected for each in group),
-            "read": _percent(each.distance == 0 for each in group),
+            "found": percent(each.detected for each in group),
+            "read": percent(each.distance == 0 for each in group),
         }
         for pose, group in groups.items()
     }
 
 
-def _rates(hits: int = 0, truths: int = 0, offers: int = 0) -> dict[str, float]:
+def rates(hits: int = 0, truths: int = 0, offers: int = 0) -> dict[str, float]:
     return {
         "precision": 100 * hits / max(offers, 1),
         "recall": 100 * hits / max(truths, 1),
@@ -142,5 +149,5 @@ def _rates(hits: int = 0, truths: int = 0, offers: int = 0) -> dict[str, float]:
     }
 
 
-def _percent(shares: Iterable[float]) -> float:
+def percent(shares: Iterable[float]) -> float:
     return 100 * fmean(list(shares) or [0])
