@@ -91,6 +91,24 @@ class TextTrainer(DefaultTrainer):
             built.append(hooks.PeriodicWriter(self.build_writers(), _WRITE_PERIOD))
         return built
 
+    @property
+    def has_finished(self) -> bool:
+        """Whether it resumed a run that has taken all its steps."""
+        return self.start_iter > 0 and self.start_iter >= self.max_iter
+
+    def train(self) -> Any:
+        if not self.has_finished:
+            return super().train()
+        logging.getLogger("detectron2").warning(
+            "Nothing to do: the run is at step %d, and SOLVER.MAX_ITER is %d.",
+            self.start_iter,
+            self.max_iter,
+        )
+        # It may have been killed just after its last checkpoint.
+        if not os.path.exists(os.path.join(self.cfg.OUTPUT_DIR, f"model_final{SUFFIX}")):
+            self.checkpointer.save_model_file("model_final")
+        return None
+
     def run_step(self) -> None:
         with torch.autocast("cpu") if self._cpu_bfloat16 else nullcontext():
             super().run_step()
