@@ -64,7 +64,7 @@ def main() -> None:
     truth = generated_set(args.split)
     predictions = truth.with_name("predictions.jsonl")
     iats("read", truth.with_name("images"), "--weights", args.weights, "--out", predictions)
-    photos, _ = pair_with_truth(load_text_json(truth), str(truth), predictions)
+    photos = pair_with_truth(load_text_json(truth), str(truth), predictions).photos
     rows = scores_by_kind(truth, photos)
     print(f"{'':<14}" + "".join(f"{title:>16}" for title in rows["all"]))
     for kind, row in rows.items():

@@ -2,12 +2,16 @@
 
 import json
 import os
+import re
+import secrets
+import shutil
+import sys
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .errors import InputError
 
@@ -16,14 +20,22 @@ TextFile = Path | zipfile.Path
 
 
 def read_text(path: StrPath | TextFile) -> str:
+    """Without byte-order marks, of which files that were joined have several."""
     try:
-        return (path if isinstance(path, zipfile.Path) else Path(path)).read_text("utf-8-sig")
+        file = path if isinstance(path, zipfile.Path) else Path(path)
+        return file.read_text(encoding="utf-8").replace("\ufeff", "")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: is damaged: {error}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+def first_bytes(path: Path) -> bytes:
+    """Enough to tell what kind of file it is."""
+    with path.open("rb") as file:
+        return file.read(1024)
 
 
 def read_json(path: StrPath) -> Any:
@@ -39,8 +51,11 @@ def numbered_lines(path: StrPath | TextFile) -> Iterator[tuple[int, str]]:
 
 
 def find_files(paths: Iterable[StrPath], suffixes: Collection[str]) -> list[Path]:
-    """The given files, and those under the given folders that end in one of ``suffixes``."""
-    files = []
+    """
+    The given files, and those under the given folders that end in one of ``suffixes``. A file
+    that several paths lead to comes once, unless a link gives it another name.
+    """
+    files: dict[tuple[str, str], Path] = {}
     for path in map(Path, paths):
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
@@ -50,8 +65,9 @@ def find_files(paths: Iterable[StrPath], suffixes: Collection[str]) -> list[Path
             found = sorted(filter(Path.is_file, named))
         if not found:
             raise InputError(f"{path}: holds no {', '.join(sorted(suffixes))} file")
-        files += found
-    return files
+        for file in found:
+            files.setdefault((os.path.realpath(file), file.name), file)
+    return list(files.values())
 
 
 def _walk(root: Path) -> Iterator[Path]:
@@ -66,19 +82,54 @@ def _walk(root: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
-    """Yields a path to write, which replaces ``path`` in one step once it is whole."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """
+    Yields a path to write, which replaces ``path`` in one step once it is whole. A link and the
+    file's permissions stay, and a pipe or a device is written as it is.
+    """
+    if Path(path).is_fifo() or Path(path).is_char_device():
+        with _errors_naming(path, path):
+            yield Path(path)
+        return
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # The name is cut, as the whole one may already be as long as the system allows.
+    partial = target.with_name(f".{target.name[:50]}.{secrets.randbelow(10**9)}.partial")
     try:
-        yield partial
-        partial.replace(path)
+        with _errors_naming(path, partial):
+            with partial.open("xb") as held:
+                with suppress(OSError):  # Some network file systems have no locks.
+                    _lock(held)
+                yield partial
+                os.fsync(held.fileno())
+            if target.exists():
+                shutil.copymode(target, partial)
+            partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def refuse_overwriting(inputs: Iterable[StrPath | None], outputs: Iterable[StrPath | None]) -> None:
-    taken = {Path(path).resolve() for path in inputs if path}
-    for output in outputs:
-        if output and Path(output).resolve() in taken:
-            raise InputError(f"{output}: is an input, and would be overwritten")
+def remove_abandoned_partials(folder: StrPath) -> None:
+    """Removes what ``replacing`` left when it was killed. A living writer holds a lock."""
+    for path in Path(folder).glob(".*.partial"):
+        if re.search(r"\.\d+\.partial$", path.name):
+            with suppress(OSError):
+                with path.open("r+b") as file:
+                    _lock(file)
+                path.unlink()
+
+
+def _lock(file: IO[bytes]) -> None:
+    if sys.platform != "win32":  # There, a file that is open cannot be removed.
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+@contextmanager
+def _errors_naming(path: StrPath, written: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno and str(error.filename or written) == str(written):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise

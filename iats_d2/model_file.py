@@ -1,5 +1,6 @@
 """A model file: one safetensors file with a format version, the config and the charset."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -40,6 +41,8 @@ class ModelFile:
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except SafetensorError as error:
             raise InputError(f"{path}: not a whole iats_d2 model file ({SUFFIX})") from error
+        if "checksum" in metadata and metadata["checksum"] != _checksum(tensors):
+            raise InputError(f"{path}: is damaged: its weights do not match their checksum")
         return cls(tensors, *parse_metadata(path, metadata))
 
     def write(self, path: StrPath) -> None:
@@ -48,8 +51,17 @@ class ModelFile:
             name: tensor.to("cpu", torch.float16 if tensor.dim() > 1 else None).contiguous()
             for name, tensor in self.tensors.items()
         }
+        metadata = make_metadata(self.config, self.charset) | {"checksum": _checksum(tensors)}
         with replacing(path) as partial:
-            partial.write_bytes(save(tensors, make_metadata(self.config, self.charset)))
+            partial.write_bytes(save(tensors, metadata))
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    """SHA-256 of the tensors' bytes, in the order of their names."""
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].detach().reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def make_metadata(config: dict[str, Any], charset: str) -> dict[str, str]:

@@ -141,7 +141,7 @@ def pair(tmp_path, true_names, predicted_names):
         for n in predicted_names
     ]
     (tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    photos, strangers = pair_with_truth(load_text_json(truth), str(truth), tmp_path / "p.jsonl")
+    photos, strangers, _ = pair_with_truth(load_text_json(truth), str(truth), tmp_path / "p.jsonl")
     return [[each.text for each in predictions] for _, predictions in photos], strangers
 
 

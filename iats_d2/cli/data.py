@@ -6,8 +6,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from ..errors import InputError
-from ..files import refuse_overwriting
 from .messages import with_progress
 from .options import Device, Weights
 
@@ -39,17 +37,15 @@ def convert(
     device: Device = None,
 ) -> None:
     """Turn another tool's labels into a dataset."""
-    from ..data.conversion import split_off, with_photos, write_dataset
+    from ..data.conversion import split_off, with_photos, write_datasets
     from ..data.formats import carries_order, read_labels
     from ..data.order import clockwise
+    from ..engine.outputs import DATASET, check_outputs
 
     outputs = [out, val] if val else [out]
-    if any(path.suffix.lower() != ".json" for path in outputs):
-        raise InputError("--out and --val take the names of .json files")
-    if val and val.resolve() == out.resolve():
-        raise InputError(f"{val}: --out and --val must differ")
     records = read_labels(source_format, labels)
-    refuse_overwriting([*labels, *(record["source"] for record in records)], outputs)
+    sources = [*labels, *(record["source"] for record in records)]
+    check_outputs([(path, DATASET) for path in outputs], sources)
     records = with_photos(
         records, images or (labels[0] if labels[0].is_dir() else labels[0].parent)
     )
@@ -63,8 +59,8 @@ def convert(
     _report_changes(records, given)
 
     parts = split_off(records, val_share, seed) if val else [records]
-    for path, part in zip(outputs, parts, strict=True):
-        write_dataset(part, path)
+    write_datasets(datasets := dict(zip(outputs, parts, strict=True)))
+    for path, part in datasets.items():
         words = sum(not word["iscrowd"] for record in part for word in record["annotations"])
         print(f"Wrote {len(part)} photos and {words} words to {path}")
     check(list(map(str, outputs)))
@@ -104,9 +100,10 @@ def preview(
     from ..data.mapper import TextDatasetMapper
     from ..data.preview import write_preview
     from ..engine.configs import FINE_TUNING_CONFIG, load_config
+    from ..engine.outputs import PREVIEW, check_outputs
 
+    check_outputs([(out, PREVIEW)])
     records = load_dataset(dataset)
-    refuse_overwriting([dataset, config_file, *(each["file_name"] for each in records)], [out])
     mapper = TextDatasetMapper(True, detector="priors")
     if augment:
         mapper = TextDatasetMapper(load_config(config_file or FINE_TUNING_CONFIG), True)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ..errors import InputError
-from ..files import refuse_overwriting
 from .messages import with_progress
 from .options import Device, Weights
 
@@ -40,6 +39,7 @@ def evaluate(
     """Score predictions or a model as the Total-Text, CTW1500 and ICDAR 2015 benchmarks do."""
     from ..data.catalog import is_word_list, load_dataset, load_labels, require_text
     from ..data.dataset_views import split_view
+    from ..engine.outputs import REPORT, check_outputs
     from ..evaluation.average_precision import average_precision
     from ..evaluation.lexicon import lexicon_for
     from ..evaluation.measures import get_measure
@@ -61,14 +61,19 @@ def evaluate(
         raise InputError("--measure scores the readings as they are, so drop --lexicon")
     if predictions and weights:
         raise InputError("give either --predictions or --weights")
-    refuse_overwriting([truth, predictions, lexicon, weights], [report])
+    check_outputs([(report, REPORT)], [dataset, predictions, lexicon, weights])
     records = load_labels(truth) if predictions else load_dataset(truth)
     require_text(truth, records)
     lexicon_of = lexicon_for(lexicon, records) if lexicon else None
+    notes = []
     if predictions:
-        photos, strangers = pair_with_truth(records, truth, predictions)
-        if strangers:
-            print(f"Left out {strangers} results for photos not in {truth}.", file=sys.stderr)
+        photos, unmatched, missing = pair_with_truth(records, truth, predictions)
+        if unmatched:
+            notes.append(f"Left out {unmatched} results for photos not in {truth}.")
+        if missing:
+            notes.append(
+                f"{missing} of {len(records)} photos have no result, so their words count as missed."
+            )
     else:
         photos = _read(records, cropped, weights, device)
 
@@ -81,12 +86,14 @@ def evaluate(
         if ap:
             scores["average_precision"] = average_precision(photos)
         if report:
-            write_report(report, f"{truth}, {protocol}", scores, comparison.outcomes)
+            notes = write_report(report, f"{truth}, {protocol}", scores, comparison.outcomes, notes)
         table = _table(scores, protocol)
         for name, function in measures.items():
             figures = scores[name.replace("-", "_")] = function(photos)
             listed = ", ".join(f"{key} {round(value, 2):g}" for key, value in figures.items())
             table += f"\n{name}: {listed}"
+    for note in notes:
+        print(note, file=sys.stderr)
     print(json.dumps(scores) if as_json else table)
 
 

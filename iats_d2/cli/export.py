@@ -25,10 +25,10 @@ def export(
 
     from ..engine.export import export
     from ..engine.loading import is_exported, load_model
+    from ..engine.outputs import EXPORT, check_outputs
     from ..model_file import SHIPPED_WEIGHTS
 
-    if not is_exported(out):
-        raise InputError(f"{out}: --out takes the name of an .onnx file")
+    check_outputs([(out, EXPORT)])
     if weights and is_exported(weights):
         raise InputError(f"{weights}: is exported already")
     model, cfg = load_model(weights or SHIPPED_WEIGHTS, torch.device("cpu"))

@@ -8,11 +8,9 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from ..errors import InputError
-from ..files import find_files, refuse_overwriting
+from ..files import find_files, replacing
 from .messages import report, with_progress
 from .options import Device, Weights
-
-_OVERLAY_SUFFIX = ".overlay.jpg"
 
 
 def read(
@@ -36,19 +34,19 @@ def read(
 ) -> None:
     """Read the text in photos, and write one line of JSON for each."""
     from ..data.photos import PHOTO_SUFFIXES, read_photo
+    from ..engine.outputs import OVERLAY, RESULTS, check_outputs
     from ..engine.overlay import draw_overlay
     from ..engine.results import photo_result, text_lines
     from ..engine.spotter import Spotter
 
-    photos = list(dict.fromkeys(find_files(paths, PHOTO_SUFFIXES)))
+    photos = find_files(paths, PHOTO_SUFFIXES)
     if vis:  # An earlier run's overlays may lie among them.
-        drawn = vis.glob(f"**/*{_OVERLAY_SUFFIX}")
+        drawn = vis.glob(f"**/*{OVERLAY.suffix}")
         own = set(map(os.path.abspath, drawn)).difference(map(os.path.abspath, paths))
         photos = [photo for photo in photos if os.path.abspath(photo) not in own] or photos
-    overlays = _overlay_paths(photos, vis) if vis else {}
-    refuse_overwriting([*photos, weights, lexicon], [out, *overlays.values()])
-    if out and out.suffix.lower() in PHOTO_SUFFIXES:
-        raise InputError(f"{out}: --out takes a JSON Lines file; --vis saves pictures")
+    overlays = _overlay_paths(photos, vis, OVERLAY.suffix) if vis else {}
+    outputs = [(out, RESULTS), *((path, OVERLAY) for path in overlays.values())]
+    check_outputs(outputs, [*photos, weights, lexicon])
     spotter = Spotter(weights, device, allow, lexicon)
 
     def read_crop(path: Path) -> Any:
@@ -58,16 +56,18 @@ def read(
             return error
 
     results = map(read_crop, photos) if cropped else spotter.read_many(photos, return_errors=True)
-    failed = False
+    failures = 0
     with ExitStack() as stack:
         file = None
         if out:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            file = stack.enter_context(out.open("w", encoding="utf-8", errors="backslashreplace"))
+            partial = stack.enter_context(replacing(out))
+            file = stack.enter_context(
+                partial.open("w", encoding="utf-8", errors="backslashreplace")
+            )
         for path, words in zip(with_progress(photos, "Reading"), results, strict=True):
             if isinstance(words, InputError):
                 report(words)
-                failed = True
+                failures += 1
                 continue
             result = photo_result(str(path), words)
             if text:
@@ -75,17 +75,20 @@ def read(
             if file or not text:
                 print(json.dumps(result, ensure_ascii=False), file=file, flush=True)
             if vis:
-                overlays[path].parent.mkdir(parents=True, exist_ok=True)
-                draw_overlay(read_photo(path), result["instances"]).save(overlays[path], quality=90)
-    if failed:
+                overlay = draw_overlay(read_photo(path), result["instances"])
+                with replacing(overlays[path]) as picture:
+                    overlay.save(picture, "JPEG", quality=90)
+        if failures == len(photos):  # Leaving from in here keeps an earlier --out.
+            raise Exit(1)
+    if failures:
         raise Exit(1)
 
 
-def _overlay_paths(photos: Sequence[Path], folder: Path) -> dict[Path, Path]:
+def _overlay_paths(photos: Sequence[Path], folder: Path, suffix: str) -> dict[Path, Path]:
     """Overlays keep the photos' folders and whole names, so that no two share a path."""
     absolute = [Path(os.path.abspath(photo)) for photo in photos]
     root = os.path.commonpath([path.parent for path in absolute])
     return {
-        photo: folder / f"{path.relative_to(root)}{_OVERLAY_SUFFIX}"
+        photo: folder / f"{path.relative_to(root)}{suffix}"
         for photo, path in zip(photos, absolute, strict=True)
     }

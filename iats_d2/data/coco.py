@@ -17,7 +17,7 @@ from detectron2.structures import BoxMode
 from numpy.typing import ArrayLike
 
 from ..errors import InputError, located
-from ..files import StrPath, read_json, replacing
+from ..files import StrPath, first_bytes, read_json, replacing
 from ..structures import LAYOUTS
 
 Record = dict[str, Any]
@@ -25,6 +25,8 @@ OnError = Callable[[InputError], None]
 
 # Stands for a character that a label file did not record. No reader is taught it.
 UNKNOWN_CHARACTER = "\ufffd"
+# COCO's optional header, by which a conversion knows the files that it may replace.
+CONVERTED = {"info": {"description": "Written by iats data convert"}}
 
 
 def make_annotation(
@@ -165,6 +167,15 @@ def _word(annotation: dict[str, Any]) -> dict[str, Any]:
 
 def write_text_json(records: list[Record], json_file: StrPath) -> None:
     """Write records whose ``file_name`` is already relative to ``json_file``."""
+    with replacing(json_file) as partial:
+        partial.write_bytes(encode_dataset(records))
+
+
+def is_converted(path: Path) -> bool:
+    return first_bytes(path).startswith(json.dumps(CONVERTED).removesuffix("}").encode())
+
+
+def encode_dataset(records: list[Record], header: dict[str, Any] | None = None) -> bytes:
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for image_id, record in enumerate(records, 1):
@@ -175,10 +186,10 @@ def write_text_json(records: list[Record], json_file: StrPath) -> None:
             annotations.append(
                 fields | {"id": len(annotations) + 1, "image_id": image_id, "category_id": 1}
             )
-    dataset = {
+    dataset = (header or {}) | {
         "images": images,
         "annotations": annotations,
         "categories": [{"id": 1, "name": "text"}],
     }
-    with replacing(json_file) as partial:
-        partial.write_text(json.dumps(dataset, ensure_ascii=False), encoding="utf-8")
+    # The bytes of a file name that is not UTF-8 become escapes, which JSON reads back.
+    return json.dumps(dataset, ensure_ascii=False).encode(errors="backslashreplace")

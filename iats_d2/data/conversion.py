@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from ..files import StrPath, find_files
-from .coco import Record, write_text_json
+from ..files import StrPath, find_files, replacing
+from .coco import CONVERTED, Record, encode_dataset
 from .photo_finder import PhotoFinder
 from .photos import PHOTO_SUFFIXES, check_labelled_size, probe_photo
 
@@ -60,11 +61,17 @@ def split_off(records: Sequence[Record], share: float, seed: int) -> tuple[list[
     return tuple(list(compress(records, mask)) for mask in (~held, held))
 
 
-def write_dataset(records: Sequence[Record], path: Path) -> None:
-    """The photos stay where they are, and are named from the file's folder."""
+def write_datasets(datasets: Mapping[Path, Sequence[Record]]) -> None:
+    """
+    The photos stay where they are, and are named from each file's folder. No file is replaced
+    until all are whole, as an old half of a split would overlap a new one.
+    """
+    with ExitStack() as stack:
+        for path, records in datasets.items():
+            named = [r | {"file_name": _relative(Path(r["file_name"]), path)} for r in records]
+            stack.enter_context(replacing(path)).write_bytes(encode_dataset(named, CONVERTED))
 
-    def relative(photo: Path) -> str:
-        real = photo.parent.resolve() / photo.name
-        return Path(os.path.relpath(real, path.parent.resolve())).as_posix()
 
-    write_text_json([r | {"file_name": relative(Path(r["file_name"]))} for r in records], path)
+def _relative(photo: Path, dataset: Path) -> str:
+    real = photo.parent.resolve() / photo.name
+    return Path(os.path.relpath(real, dataset.parent.resolve())).as_posix()

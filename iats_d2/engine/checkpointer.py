@@ -1,3 +1,4 @@
+import errno
 import pickle
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from detectron2.utils.file_io import PathManager
 from torch import nn
 
 from ..errors import InputError
-from ..files import replacing
+from ..files import remove_abandoned_partials, replacing
 from ..model_file import SHIPPED_NAME, SHIPPED_WEIGHTS, SUFFIX, ModelFile
 from ..modeling.reading.stored import match_classes
 from .configs import resolved, stored_settings
@@ -104,8 +105,12 @@ class TextCheckpointer(DetectionCheckpointer):
             return
         states = {key: each.state_dict() for key, each in self.checkpointables.items()}
         states.update(kwargs, model=self.model.state_dict(), charset=self.cfg.MODEL.READER.CHARSET)
+        remove_abandoned_partials(self.save_dir)
         with replacing(Path(self.save_dir, f"{name}.pth")) as partial:
-            torch.save(states, partial)
+            try:
+                torch.save(states, partial)
+            except RuntimeError as error:  # PyTorch's writer drops the system's own error.
+                raise OSError(errno.EIO, "could not be written; is the disk full?") from error
         with replacing(Path(self.save_dir, LAST_CHECKPOINT)) as partial:
             partial.write_text(f"{name}.pth")
         self.logger.info("Saved %s.pth", Path(self.save_dir, name))

@@ -6,13 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from detectron2.engine import default_argument_parser, default_setup
+from detectron2.config import CfgNode
+from detectron2.engine import default_argument_parser
+from detectron2.utils import comm
+from detectron2.utils.collect_env import collect_env_info
+from detectron2.utils.env import seed_all_rng
+from detectron2.utils.logger import setup_logger
 
-from ..errors import InputError
-from ..model_file import SUFFIX
-from .checkpointer import LAST_CHECKPOINT
+from ..files import replacing
 from .configs import FINE_TUNING_CONFIG, load_config
 from .launch import launch
+from .outputs import check_run_folder, config_copy
 from .trainer import TextTrainer
 
 _EXAMPLES = """
@@ -37,28 +41,35 @@ def main(argv: Sequence[str] | None = None) -> None:
     given = [(key, repr(value)) for key, value in shortcuts.items() if value is not None]
     args.opts = [item for pair in given for item in pair] + args.opts
     cfg = load_config(args.config_file, args.opts)
-    if not args.eval_only:
-        _refuse_replacing_a_run(Path(cfg.OUTPUT_DIR), args.resume)
+    check_run_folder(Path(cfg.OUTPUT_DIR), args.config_file, args.resume, args.eval_only)
     launch(run, args, on_cpu=torch.device(cfg.MODEL.DEVICE).type == "cpu")
 
 
 def run(args: Namespace) -> Any:
     cfg = load_config(args.config_file, args.opts)
     cfg.freeze()
-    default_setup(cfg, None)
+    _set_up(cfg)
     if args.eval_only:
         return TextTrainer.evaluate(cfg, args.resume)
     trainer = TextTrainer(cfg)
     trainer.resume_or_load(resume=args.resume)
+    copy = config_copy(Path(cfg.OUTPUT_DIR), args.config_file)
+    if copy and comm.is_main_process() and not trainer.has_finished:
+        with replacing(copy) as partial:
+            partial.write_text(cfg.dump(), "utf-8")
     return trainer.train()
 
 
-def _refuse_replacing_a_run(folder: Path, resume: bool) -> None:
-    if (folder / LAST_CHECKPOINT).exists():
-        if not resume:
-            raise InputError(f"{folder}: holds a run; add --resume, or choose another --out")
-    elif any(folder.glob(f"model_*{SUFFIX}")):
-        raise InputError(f"{folder}: holds a trained model; choose another --out")
+def _set_up(cfg: CfgNode) -> None:
+    """In place of Detectron2's ``default_setup``, which overwrites any config.yaml."""
+    rank = comm.get_rank()
+    Path(cfg.OUTPUT_DIR).mkdir(parents=True, exist_ok=True)
+    setup_logger(cfg.OUTPUT_DIR, distributed_rank=rank, name="fvcore")
+    logger = setup_logger(cfg.OUTPUT_DIR, distributed_rank=rank)
+    logger.info("Environment:\n%s", collect_env_info())
+    logger.info("Rank %d of %d, with the config:\n%s", rank, comm.get_world_size(), cfg.dump())
+    seed_all_rng(None if cfg.SEED < 0 else cfg.SEED + rank)
+    torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
 
 
 def _parser() -> ArgumentParser:

@@ -6,7 +6,7 @@ import os
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,13 +17,19 @@ from ..files import StrPath, numbered_lines
 from .scoring import Prediction, ScoredPhoto
 
 
-def pair_with_truth(
-    records: Sequence[Record], truth: str, prediction_file: StrPath
-) -> tuple[list[ScoredPhoto], int]:
-    """Each record of ``truth`` with its predictions, and the number of lines about other photos."""
+class Pairing(NamedTuple):
+    photos: list[ScoredPhoto]
+    # How many results are about photos that the truth lacks.
+    unmatched: int
+    # How many of the truth's photos have no result.
+    missing: int
+
+
+def pair_with_truth(records: Sequence[Record], truth: str, prediction_file: StrPath) -> Pairing:
+    """Each record of ``truth`` with its predictions."""
     finder = PhotoFinder([record["file_name"] for record in records], Path(truth).parent)
     found: dict[int, list[Prediction]] = {}
-    strangers = []
+    unmatched = []
     for number, line in numbered_lines(prediction_file):
         place = f"{prediction_file}: line {number}"
         with located(f"{place}: not a result of `iats read`"):
@@ -34,14 +40,15 @@ def pair_with_truth(
         if len(photos) > 1:
             raise InputError(f"{place}: {name} fits several photos of {truth}; add its folder")
         if not photos:
-            strangers.append(name)
+            unmatched.append(name)
         elif photos[0] in found:
             raise InputError(f"{place}: a second result for {records[photos[0]]['file_name']}")
         else:
             found[photos[0]] = predictions
-    if strangers and not found:
-        raise InputError(f"{prediction_file}: no photo, such as {strangers[0]}, is in {truth}")
-    return [(record, found.get(i, [])) for i, record in enumerate(records)], len(strangers)
+    if unmatched and not found:
+        raise InputError(f"{prediction_file}: no photo, such as {unmatched[0]}, is in {truth}")
+    paired: list[ScoredPhoto] = [(record, found.get(i, [])) for i, record in enumerate(records)]
+    return Pairing(paired, len(unmatched), len(records) - len(found))
 
 
 def _differ(photo: str, other: str) -> bool:

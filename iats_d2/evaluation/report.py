@@ -19,8 +19,9 @@ _CLOSE_UP_SIDE = 280
 
 
 def write_report(
-    path: StrPath, title: str, scores: dict[str, Any], outcomes: Sequence[Outcome]
-) -> None:
+    path: StrPath, title: str, scores: dict[str, Any], outcomes: Sequence[Outcome], notes: list[str]
+) -> list[str]:
+    """Returns the notes at the top of the page: ``notes``, and any on photos that it lacks."""
     misread = [each for each in outcomes if each.truth and each.prediction and each.distance]
     kinds = {
         "Misread words, the furthest off first": sorted(misread, key=lambda each: -each.distance),
@@ -35,19 +36,24 @@ def write_report(
     }
     shown = [each for errors in kinds.values() for each in errors[:_SHOWN]]
     cards: dict[int, dict[str, Any]] = {}
+    unopened = []
     # By photo, so that each is decoded once.
     for _, errors in groupby(sorted(shown, key=_photo_key), _photo_key):
         first, *others = errors
         try:
             photo = record_photo(first.record)
-        except InputError:  # A truth need not come with its photos.
+        except InputError as error:  # A truth need not come with its photos.
+            unopened.append(error)
             photo = None
         cards |= {id(each): _card(each, photo) for each in (first, *others)}
     sections = [
         {"title": name, "count": len(errors), "cards": [cards[id(e)] for e in errors[:_SHOWN]]}
         for name, errors in kinds.items()
     ]
-    pages.write("report.html", path, title=title, scores=scores, sections=sections)
+    if unopened:
+        notes = [*notes, f"{len(unopened)} photos could not be shown, such as {unopened[0]}"]
+    pages.write("report.html", path, title=title, scores=scores, sections=sections, notes=notes)
+    return notes
 
 
 def _photo_key(outcome: Outcome) -> int:

@@ -17,7 +17,7 @@ _TEMPLATES = Environment(
 
 
 def render(template: str, **context: Any) -> str:
-    return _TEMPLATES.get_template(template).render(context)
+    return _TEMPLATES.get_template(template).render(context, template=template)
 
 
 def write(template: str, path: StrPath, **context: Any) -> None:

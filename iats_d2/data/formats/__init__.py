@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from ...files import StrPath, find_files
-from ..coco import Record
+from ..coco import Record, is_converted
 from . import documents, lines, total_text
 
 
@@ -56,6 +56,8 @@ def read_labels(name: str, paths: Sequence[StrPath]) -> list[Record]:
     read, suffix, _ = get_format(name)
     records: list[Record] = []
     for path in find_files(paths, [suffix]):
+        if name != "coco" and is_converted(path) and path not in map(Path, paths):
+            continue  # An earlier conversion lies among the labels.
         if path.suffix.lower() != ".zip":
             records += read(path)
             continue
