@@ -1,5 +1,6 @@
 import sys
 from collections import Counter
+from enum import Enum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,6 +19,11 @@ _FORMATS = (
 )
 
 
+class Frame(str, Enum):
+    stored = "stored"
+    viewer = "viewer"
+
+
 @data.command()
 def convert(
     labels: Annotated[list[Path], Argument(help="Label files, folders of them, or zips.")],
@@ -33,12 +39,19 @@ def convert(
         bool | None,
         Option(help="Recover each word's reading order. On for formats that do not carry it."),
     ] = None,
+    frame: Annotated[
+        Frame | None,
+        Option(
+            help="What the points were drawn on, where a photo has an EXIF orientation. By "
+            "default the viewer's picture for coco, labelme and ppocr, and else the stored pixels."
+        ),
+    ] = None,
     weights: Weights = None,
     device: Device = None,
 ) -> None:
     """Turn another tool's labels into a dataset."""
     from ..data.conversion import split_off, with_photos, write_datasets
-    from ..data.formats import carries_order, read_labels
+    from ..data.formats import carries_order, get_format, read_labels
     from ..data.order import clockwise
     from ..engine.outputs import DATASET, check_outputs
 
@@ -46,9 +59,8 @@ def convert(
     records = read_labels(source_format, labels)
     sources = [*labels, *(record["source"] for record in records)]
     check_outputs([(path, DATASET) for path in outputs], sources)
-    records = with_photos(
-        records, images or (labels[0] if labels[0].is_dir() else labels[0].parent)
-    )
+    folder = images or (labels[0] if labels[0].is_dir() else labels[0].parent)
+    records = with_photos(records, folder, frame or get_format(source_format).frame)
 
     given = [list(record["annotations"]) for record in records]
     if reorder or (reorder is None and not carries_order(source_format, labels)):

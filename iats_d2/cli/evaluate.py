@@ -72,7 +72,7 @@ def evaluate(
             notes.append(f"Left out {unmatched} results for photos not in {truth}.")
         if missing:
             notes.append(
-                f"{missing} of {len(records)} photos have no result, so their words count as missed."
+                f"{missing} of {len(records)} photos have no result; their words count as missed."
             )
     else:
         photos = _read(records, cropped, weights, device)

@@ -55,11 +55,11 @@ def _photo_problem(record: Record) -> Problem | None:
     if "pixels" in record:
         return None
     try:
-        size, has_orientation = probe_photo(record["file_name"])
+        size, orientation = probe_photo(record["file_name"])
         check_labelled_size(record.get("original", record), size)
     except InputError as error:
         return Problem(str(error))
-    if has_orientation:
+    if orientation > 1:
         message = "has an EXIF orientation; its labels must fit the photo as a viewer shows it"
         return Problem(f"{record['file_name']}: {message}", is_error=False)
     return None

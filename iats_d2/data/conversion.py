@@ -12,12 +12,16 @@ import numpy as np
 from ..errors import InputError
 from ..files import StrPath, find_files, replacing
 from .coco import CONVERTED, Record, encode_dataset
+from .frames import in_viewers_frame
 from .photo_finder import PhotoFinder
 from .photos import PHOTO_SUFFIXES, check_labelled_size, probe_photo
 
 
-def with_photos(records: Sequence[Record], folder: Path) -> list[Record]:
-    """``records`` with the path and size of their photos, which lie somewhere under ``folder``."""
+def with_photos(records: Sequence[Record], folder: Path, frame: str = "viewer") -> list[Record]:
+    """
+    ``records`` with the path and size of their photos, which lie somewhere under ``folder``, and
+    with their points moved from ``frame`` to the viewer's.
+    """
     paths = find_files([folder], PHOTO_SUFFIXES)
     finders = [
         (spell, PhotoFinder([spell(path.absolute()) for path in paths], spell(folder.absolute())))
@@ -35,9 +39,11 @@ def with_photos(records: Sequence[Record], folder: Path) -> list[Record]:
             raise InputError(f"{source}: could label {path} or {others[0]}; narrow --images down")
         if path in found:
             raise InputError(f"{source}: {path} is labelled in {found[path]['source']} too")
-        height, width = size = probe_photo(path).size
+        probe = probe_photo(path)
+        record = in_viewers_frame(record, probe) if frame == "stored" else record
         record = record | {"file_name": str(path)}
-        check_labelled_size(record, size)
+        check_labelled_size(record, probe.size)
+        height, width = probe.size
         found[path] = record | {"width": width, "height": height}
     return list(found.values())
 

@@ -44,7 +44,8 @@ warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
 class Probe(NamedTuple):
     # Height and width, as a viewer shows them.
     size: tuple[int, int]
-    has_orientation: bool
+    # EXIF's, from 1 for none to 8.
+    orientation: int
 
 
 def read_photo(photo: Photo, max_pixels: int = MAX_PIXELS) -> np.ndarray:
@@ -58,16 +59,18 @@ def read_photo(photo: Photo, max_pixels: int = MAX_PIXELS) -> np.ndarray:
         return _to_rgb(_upright(image))
 
 
-def probe_photo(path: StrPath) -> Probe:
-    """Fails where ``read_photo`` would, in a fraction of the time."""
+def probe_photo(path: StrPath, only_header: bool = False) -> Probe:
+    """Fails where ``read_photo`` would, in a fraction of the time, unless ``only_header``."""
     with _opened(path, MAX_PIXELS) as image:
         width, height = image.size
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        orientation = orientation if orientation in _UPRIGHTING else 1
         # Pillow gives a TIFF's size as it will be once it is turned.
-        sideways = _FIRST_SIDEWAYS <= orientation <= 8 and image.format != "TIFF"
-        image.draft("L", (1, 1))
-        image.load()
-    return Probe((width, height) if sideways else (height, width), 1 < orientation <= 8)
+        sideways = orientation >= _FIRST_SIDEWAYS and image.format != "TIFF"
+        if not only_header:
+            image.draft("L", (1, 1))
+            image.load()
+    return Probe((width, height) if sideways else (height, width), orientation)
 
 
 def check_header(content: bytes, max_pixels: int) -> None:

@@ -1,27 +1,36 @@
 """Ready-cropped words, listed as ``path<TAB>text`` with paths relative to the list."""
 
+import os
 import unicodedata
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from ..files import StrPath, numbered_lines
+from ..files import StrPath
+from ..tables import Row, read_rows
 from .coco import Record, make_annotation
-from .photos import probe_photo
+from .photos import PHOTO_SUFFIXES, probe_photo
 
 
 def load_word_list(path: StrPath) -> list[Record]:
     """One record for each crop, with the text of the word that fills it."""
+    rows, folder = read_rows(path, "\t"), Path(path).parent
+    if [_names_a_photo(row, folder) for row in rows[:2]] == [False, True]:
+        del rows[0]  # A header.
     records = []
-    for number, line in numbered_lines(path):
-        name, tab, text = line.partition("\t")
-        if not tab or "\t" in text.strip():
+    for number, (name, *texts), padding in rows:
+        if len(texts) > 1 or not (texts or padding):
             raise InputError(f"{path}: line {number}: expected a path, a tab and the text")
-        word = {"category_id": 0, "text": unicodedata.normalize("NFC", text.strip())}
-        file_name = str(Path(path).parent / name.strip())
+        word = {"category_id": 0, "text": unicodedata.normalize("NFC", "".join(texts).strip())}
+        file_name = str(folder / name.strip().replace("\\", "/"))
         records.append({"image_id": number, "file_name": file_name, "annotations": [word]})
     return records
+
+
+def _names_a_photo(row: Row, folder: Path) -> bool:
+    path = folder / row.cells[0].strip()
+    return path.suffix.lower() in PHOTO_SUFFIXES or os.path.isfile(path)
 
 
 def with_frame(record: Record) -> Record:

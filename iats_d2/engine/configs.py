@@ -18,6 +18,7 @@ from ..files import StrPath
 from ..model_file import SUFFIX, ModelFile
 from ..modeling.reading.stored import with_stored_reader
 from ..structures import PRINTABLE_ASCII
+from .config_files import merge_file, merge_options
 
 FINE_TUNING_CONFIG = "IATS/lite.yaml"
 # These tell of the machine that trained a model, or are stored apart.
@@ -45,9 +46,11 @@ def load_config(config_file: StrPath, options: Sequence[Any] = ()) -> CfgNode:
     cfg = default_config()
     source = str(config_file)
     try:
-        cfg.merge_from_file(source)
+        merge_file(cfg, source)
         source = "the command line"
-        cfg.merge_from_list(list(options))
+        merge_options(cfg, options)
+    except InputError:
+        raise
     except (
         AssertionError,
         AttributeError,

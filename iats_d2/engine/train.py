@@ -13,6 +13,7 @@ from detectron2.utils.collect_env import collect_env_info
 from detectron2.utils.env import seed_all_rng
 from detectron2.utils.logger import setup_logger
 
+from ..data.charset_file import characters_of
 from ..files import replacing
 from .configs import FINE_TUNING_CONFIG, load_config
 from .launch import launch
@@ -35,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         "DATASETS.TEST": args.val and tuple(args.val),
         "OUTPUT_DIR": args.out,
         "MODEL.WEIGHTS": args.weights,
-        "MODEL.READER.CHARSET": args.charset,
+        "MODEL.READER.CHARSET": args.charset and characters_of(args.charset),
     }
     # Options are evaluated as Python literals, which would make a number of --charset 123.
     given = [(key, repr(value)) for key, value in shortcuts.items() if value is not None]
@@ -80,5 +81,9 @@ def _parser() -> ArgumentParser:
     add("--val", action="append", metavar="DATASET", help="repeatable: DATASETS.TEST")
     add("--out", metavar="DIR", help="OUTPUT_DIR")
     add("--weights", metavar="FILE", help="MODEL.WEIGHTS")
-    add("--charset", metavar="TEXT", help="MODEL.READER.CHARSET; '' takes only the data's")
+    add(
+        "--charset",
+        metavar="TEXT",
+        help="MODEL.READER.CHARSET, or a file of it; '' takes only the data's",
+    )
     return parser

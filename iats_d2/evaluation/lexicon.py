@@ -1,15 +1,12 @@
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-
-from rapidfuzz.distance import Levenshtein
 
 from ..data.coco import Record, words_of
 from ..data.photo_finder import PhotoFinder
 from ..errors import InputError
-from ..files import StrPath, find_files, numbered_lines
+from ..files import StrPath, find_files
+from .lexicon_files import read_entries, read_pairs
 
 _PAIR_LIST = "_pair_list.txt"
 # The lexicon of all the words in the truth.
@@ -20,8 +17,10 @@ class Lexicon:
     """The words that can occur: each upper-case entry, in order, with its spelling."""
 
     def __init__(self, spellings: Mapping[str, str]) -> None:
-        self._spellings = spellings
-        self._entries = list(spellings)
+        self._spellings = list(spellings.values())
+        self._ranks = {entry: rank for rank, entry in enumerate(spellings)}
+        self._alphabet = set("".join(spellings))
+        self._longest = max(map(len, spellings), default=0)
 
     @classmethod
     def of(cls, words: Iterable[str], pairs: Mapping[str, str] | None = None) -> "Lexicon":
@@ -41,35 +40,46 @@ class Lexicon:
         """
         path = Path(path)
         if path.name.endswith(_PAIR_LIST):
-            lexicon = cls(_read_pairs(path))
+            lexicon = cls(read_pairs(path))
         else:
             pair_list = path.with_name(path.stem.removesuffix("_new") + _PAIR_LIST)
             if path.name.startswith("new_"):
                 pair_list = path.with_name(path.name.replace("new_", "pair_", 1))
-            lexicon = cls.of(_lines(path), _read_pairs(pair_list) if pair_list.is_file() else None)
-        if not lexicon._entries:
+            lexicon = cls.of(
+                read_entries(path), read_pairs(pair_list) if pair_list.is_file() else None
+            )
+        if not lexicon._ranks:
             raise InputError(f"{path}: the lexicon is empty")
         return lexicon
+
+    def with_single_words(self) -> "Lexicon":
+        """Also each word of an entry such as "New York", for a model that reads word by word."""
+        words = [word for each in self._spellings if " " in each for word in each.split()]
+        if not words:
+            return self
+        spellings = dict(zip(self._ranks, self._spellings, strict=True))
+        for word in words:
+            spellings.setdefault(word.upper(), word)
+        return Lexicon(spellings)
 
     def match(self, reading: str) -> str | None:
         """The spelling of the first nearest entry, or None if none is within one edit."""
         reading = reading.upper()
-        if reading in self._spellings:
-            return self._spellings[reading]
-        near = (index for key in _deletions(reading) for index in self._by_deletion.get(key, ()))
-        for entry in (self._entries[index] for index in sorted(near)):
-            if Levenshtein.distance(reading, entry) == 1:
-                return self._spellings[entry]
-        return None
+        if reading in self._ranks:
+            return self._spellings[self._ranks[reading]]
+        if len(reading) > self._longest + 1:
+            return None
+        near = self._ranks.keys() & set(self._one_edit_from(reading))
+        return self._spellings[min(self._ranks[entry] for entry in near)] if near else None
 
-    @cached_property
-    def _by_deletion(self) -> dict[str, list[int]]:
-        """Words within one edit share a deletion, so matching need not scan the lexicon."""
-        indices = defaultdict(list)
-        for index, entry in enumerate(self._entries):
-            for key in _deletions(entry):
-                indices[key].append(index)
-        return indices
+    def _one_edit_from(self, word: str) -> Iterator[str]:
+        """Looking these up needs no index, and takes as long in a lexicon of any size."""
+        for index in range(len(word) + 1):
+            start, rest, after = word[:index], word[index:], word[index + 1 :]
+            yield start + after
+            for character in self._alphabet:
+                yield start + character + rest
+                yield start + character + after
 
 
 LexiconOf = Callable[[Record], Lexicon]
@@ -103,16 +113,3 @@ def _per_photo(folder: Path, records: Sequence[Record]) -> LexiconOf:
 
     paths = {record["file_name"]: file_of(record) for record in records}
     return lambda record: Lexicon.read(paths[record["file_name"]])
-
-
-def _deletions(word: str) -> set[str]:
-    return {word[:index] + word[index + 1 :] for index in range(len(word) + 1)}
-
-
-def _lines(path: Path) -> list[str]:
-    return [unicodedata.normalize("NFC", line.strip()) for _, line in numbered_lines(path)]
-
-
-def _read_pairs(path: Path) -> dict[str, str]:
-    pairs = (line.partition(" ") for line in _lines(path))
-    return {entry.upper(): spelling or entry for entry, _, spelling in pairs}

@@ -21,19 +21,22 @@ class Format(NamedTuple):
     suffix: str
     # Whether its polygons can be trusted to be in reading order.
     ordered: bool = False
+    # What its points are drawn on: a photo's "stored" pixels, as in the benchmarks and the sets
+    # made from them, or the photo as a "viewer" shows it, after its EXIF orientation.
+    frame: str = "stored"
 
 
 FORMATS = {
     "adelaidet": Format(documents.read_adelaidet, ".json", ordered=True),
-    "coco": Format(documents.read_coco, ".json", ordered=True),
+    "coco": Format(documents.read_coco, ".json", ordered=True, frame="viewer"),
     "ctw1500": Format(documents.read_ctw1500, ".xml", ordered=True),
     "icdar2013": Format(lines.read_icdar2013, ".txt"),
     "icdar2015": Format(lines.read_icdar2015, ".txt"),
-    "labelme": Format(documents.read_labelme, ".json"),
-    "mlt": Format(lines.read_icdar2015, ".txt"),
+    "labelme": Format(documents.read_labelme, ".json", frame="viewer"),
+    "mlt": Format(lines.read_mlt, ".txt"),
     "mmocr": Format(documents.read_mmocr, ".json"),
     "polygons": Format(lines.read_polygons, ".txt"),
-    "ppocr": Format(documents.read_ppocr, "label.txt"),
+    "ppocr": Format(documents.read_ppocr, "label.txt", frame="viewer"),
     "textocr": Format(documents.read_textocr, ".json", ordered=True),
     "total-text": Format(total_text.read_txt, ".txt"),
     "total-text-mat": Format(total_text.read_mat, ".mat"),
@@ -53,7 +56,7 @@ def carries_order(name: str, paths: Sequence[StrPath]) -> bool:
 
 def read_labels(name: str, paths: Sequence[StrPath]) -> list[Record]:
     """The records of label files, folders of them, and zips of text files."""
-    read, suffix, _ = get_format(name)
+    read, suffix, *_ = get_format(name)
     records: list[Record] = []
     for path in find_files(paths, [suffix]):
         if name != "coco" and is_converted(path) and path not in map(Path, paths):

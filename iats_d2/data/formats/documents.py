@@ -11,8 +11,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from ...errors import InputError, located
-from ...files import numbered_lines, read_json
+from ...files import read_json
 from ...structures import PRINTABLE_ASCII
+from ...tables import read_rows
 from ..coco import UNKNOWN_CHARACTER, Record, load_text_json, words_of
 from .labels import ANY_FOLDER, box_corners, photo, word
 
@@ -21,6 +22,9 @@ _VOCABULARIES = {
     96: PRINTABLE_ASCII + UNKNOWN_CHARACTER,
     37: string.ascii_lowercase + string.digits + UNKNOWN_CHARACTER,
 }
+# What PPOCRLabel writes for a word that is illegible or not yet read.
+_PPOCR_PLACEHOLDERS = ("*", "TEMPORARY", "NULL", "待识别", "无法识别")
+_LABELME_OUTLINES = ("polygon", "rectangle", "oriented_rectangle", "quadrilateral", "rotation")
 _STEPS = np.linspace(0, 1, 8)[:, None]
 _CUBIC_BEZIER = [1, 3, 3, 1] * _STEPS ** np.arange(4) * (1 - _STEPS) ** np.arange(4)[::-1]
 
@@ -83,13 +87,16 @@ def read_textocr(path: Path) -> Iterator[Record]:
 
 
 def read_ppocr(path: Path) -> Iterator[Record]:
-    for number, line in numbered_lines(path):
+    for number, cells, _ in read_rows(path, "\t"):
         with located(place := f"{path}: line {number}"):
-            name, tab, shapes = line.strip().partition("\t")
-            if not tab:
+            if len(cells) != 2:
                 raise ValueError("expected a path, a tab and a JSON list")
-            words = [word(each["points"], each["transcription"]) for each in json.loads(shapes)]
-        yield photo(place, name.strip(), words)
+            words = []
+            for shape in json.loads(cells[1]):
+                text = shape["transcription"]
+                dont_care = bool(shape.get("difficult")) or text in _PPOCR_PLACEHOLDERS
+                words.append(word(shape["points"], text, dont_care))
+        yield photo(place, cells[0].strip(), words)
 
 
 def read_labelme(path: Path) -> Iterator[Record]:
@@ -101,12 +108,24 @@ def read_labelme(path: Path) -> Iterator[Record]:
     for number, shape in enumerate(shapes, 1):
         with located(f"{path}: shape {number}"):
             points, kind = shape["points"], shape.get("shape_type") or "polygon"
-            if kind not in ("polygon", "rectangle", "oriented_rectangle", "rotation"):
+            if kind not in _LABELME_OUTLINES:
                 raise ValueError(f"a {kind} outlines no word; draw a polygon or a rectangle")
             if kind == "rectangle" and len(points) == 2:
                 points = box_corners(*points[0], *points[1])
-            record["annotations"].append(word(points, shape["label"]))
+            text = _labelme_text(shape)
+            record["annotations"].append(word(points, text, bool(shape.get("difficult"))))
     yield record
+
+
+def _labelme_text(shape: dict[str, Any]) -> str:
+    """
+    In labelme the label is the word, and the description a remark. In X-AnyLabeling, whose shapes
+    have ``difficult``, the label is a class such as "text", and the description is the word.
+    """
+    label, description, anylabeling = shape["label"], shape.get("description"), "difficult" in shape
+    if description and (anylabeling or label == "text"):
+        return description
+    return "" if anylabeling and label == "text" else label
 
 
 def read_ctw1500(path: Path) -> Iterator[Record]:

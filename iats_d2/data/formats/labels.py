@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -38,5 +39,5 @@ def photo(source: object, name: str, words: list[dict[str, Any]], **size: Any) -
 
 def photo_named_by(path: TextFile, words: list[dict[str, Any]]) -> Record:
     """For formats with one file a photo, such as ``gt_NAME.txt`` or ``NAME.jpg.txt``."""
-    name = re.sub("^(poly_)?gt_", "", path.stem, flags=re.IGNORECASE)
+    name = re.sub("^(poly_)?gt_", "", PurePath(path.name).stem, flags=re.IGNORECASE)
     return photo(path, f"{path.parent}/{name}", words) | ANY_FOLDER

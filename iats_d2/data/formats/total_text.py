@@ -13,9 +13,11 @@ from ...files import TextFile, read_text
 from ..coco import Record
 from .labels import photo_named_by, word
 
+# Some of the benchmark's own records lack a closing bracket.
 _RECORD = re.compile(
-    r"""x:\s*\[\[(?P<x>[^\]]*)\]\]\s*,\s*y:\s*\[\[(?P<y>[^\]]*)\]\]\s*,\s*ornt:\s*\[[^\]]*\]\s*,"""
-    r"""\s*transcriptions:\s*\[(?:u?(?P<quote>['"])(?P<text>.*)(?P=quote))?\]\s*"""
+    r"""x:\s*\[\[(?P<x>[^\]:]*)\]\]?\s*,\s*y:\s*\[\[(?P<y>[^\]:]*)\]\]?\s*,"""
+    r"""\s*ornt:\s*\[[^\],]*\]?\s*,"""
+    r"""\s*transcriptions:\s*\[(?:u?(?P<quote>['"])(?P<text>.*)(?P=quote)\]?|\])\s*"""
 )
 
 

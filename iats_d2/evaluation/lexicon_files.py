@@ -1,0 +1,55 @@
+"""Reads lexicons and the benchmarks' pair lists."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import numbered_lines, read_text
+from ..tables import Row, read_rows
+
+_COUNT = re.compile(r"\s*\d[\d.,\s]*(e[-+]?\d+)?\s*", re.IGNORECASE)
+# Such as 12,500 or €3,75, whose commas split nothing.
+_NUMBER = re.compile(r"[^\w,;]*\d+(,\d{3})*([.,]\d+)?[^\d,;]*")
+
+
+def read_entries(path: Path) -> list[str]:
+    """One entry a line, which a tab and a count may follow."""
+    if "\t" in read_text(path):
+        return _without_counts(path, read_rows(path, "\t"))
+    rows = read_rows(path, ",")
+    entries = [",".join(row.cells).strip() for row in rows]
+    split = list(filter(_has_columns, rows))
+    if 2 * len(split) > len(rows):
+        raise InputError(
+            f"{path}: line {split[0].number}: seems to hold several values, split by commas or "
+            "semicolons; give one entry a line, in quotes if it holds a comma"
+        )
+    return entries
+
+
+def read_pairs(path: Path) -> dict[str, str]:
+    """Each line's entry in capitals, with the spelling that follows its first space."""
+    lines = (unicodedata.normalize("NFC", line.strip()) for _, line in numbered_lines(path))
+    pairs = (line.partition(" ") for line in lines)
+    return {entry.upper(): spelling or entry for entry, _, spelling in pairs}
+
+
+def _has_columns(row: Row) -> bool:
+    """A comma within one cell was quoted."""
+    text = ",".join(row.cells).rstrip(",")
+    return (any(row.cells[1:]) or ";" in text) and not _NUMBER.fullmatch(text)
+
+
+def _without_counts(path: Path, rows: list[Row]) -> list[str]:
+    entries = []
+    for index, row in enumerate(rows):
+        entry, *others = [cell for cell in row.cells if cell.strip()] or [""]
+        if all(map(_COUNT.fullmatch, others)):
+            entries.append(entry.strip())
+        elif index or len(rows) == 1 or len(rows[1].cells) == 1:  # Or else it is the header.
+            raise InputError(
+                f"{path}: line {row.number}: has a tab before {others[-1]!r}, which is no count; "
+                "give one entry a line"
+            )
+    return entries
