@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..errors import InputError
+from ..files import replacing
 from .messages import with_progress
 
 _KINDS = (
@@ -27,19 +27,22 @@ def synth(
         list[Path] | None, Option(help="Repeatable: a photo, folder or dataset.")
     ] = None,
     charset: Annotated[
-        str | None, Option(help="The characters to use. Printable ASCII by default.")
+        str | None,
+        Option(help="The characters to use, or a file of them. Printable ASCII by default."),
     ] = None,
 ) -> None:
     """Generate a labelled dataset of synthetic scenes or word strips."""
     import numpy as np
     from PIL import Image
 
+    from ..data.charset_file import characters_of
     from ..data.coco import write_text_json
     from ..data.synth import Generator
+    from ..engine.outputs import check_new_folder
     from ..structures import PRINTABLE_ASCII
 
-    if out.exists() and any(out.iterdir()):
-        raise InputError(f"{out}: is not empty; choose a new folder")
+    check_new_folder(out)
+    charset = charset and characters_of(charset)
     generator = Generator(
         fonts or (), words or (), backgrounds or (), charset or PRINTABLE_ASCII, kind or ()
     )
@@ -48,8 +51,8 @@ def synth(
         rng = np.random.default_rng([seed, index])
         record = generator.strip(rng) if strips else generator.scene(rng, (size, size))
         record["file_name"] = f"images/{index:06d}.jpg"
-        (out / "images").mkdir(parents=True, exist_ok=True)
-        Image.fromarray(record.pop("pixels")).save(out / record["file_name"], quality=92)
+        with replacing(out / record["file_name"]) as partial:
+            Image.fromarray(record.pop("pixels")).save(partial, "JPEG", quality=92)
         records.append(record)
     write_text_json(records, out / "labels.json")
     print(f"Wrote {count} images and {out / 'labels.json'}")
