@@ -23,7 +23,11 @@ class Row(NamedTuple):
 
 def read_rows(path: StrPath | TextFile, delimiter: str) -> list[Row]:
     """The rows that hold anything, without a spreadsheet's quoting and padding."""
-    filled = [(n, line) for n, line in numbered_lines(path) if line.strip(f"{delimiter} ")]
+    filled = [
+        (number, line)
+        for number, line in numbered_lines(path)
+        if line.replace('""', "").strip(f"{delimiter} ")
+    ]
     lines = [line.strip(" ") for _, line in filled]
     table = _unquoted(lines, delimiter) or [line.split(delimiter) for line in lines]
     rectangular = len(table) > 1 and len(set(map(len, table))) == 1

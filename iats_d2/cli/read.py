@@ -34,7 +34,7 @@ def read(
 ) -> None:
     """Read the text in photos, and write one line of JSON for each."""
     from ..data.photos import PHOTO_SUFFIXES, read_photo
-    from ..engine.outputs import OVERLAY, RESULTS, check_outputs
+    from ..engine.outputs import OVERLAY, OVERLAY_COMMENT, RESULTS, check_outputs
     from ..engine.overlay import draw_overlay
     from ..engine.results import photo_result, text_lines
     from ..engine.spotter import Spotter
@@ -77,7 +77,7 @@ def read(
             if vis:
                 overlay = draw_overlay(read_photo(path), result["instances"])
                 with replacing(overlays[path]) as picture:
-                    overlay.save(picture, "JPEG", quality=90)
+                    overlay.save(picture, "JPEG", quality=90, comment=OVERLAY_COMMENT)
         if failures == len(photos):  # Leaving from in here keeps an earlier --out.
             raise Exit(1)
     if failures:

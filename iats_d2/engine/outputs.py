@@ -18,6 +18,8 @@ from ..model_file import SUFFIX
 from .checkpointer import LAST_CHECKPOINT
 from .loading import EXPORTED_SUFFIX
 
+# In an overlay's JPEG header, to tell it from a photo.
+OVERLAY_COMMENT = b"iats_d2 overlay"
 # Room for the result of any one photo.
 _MAX_LINE_BYTES = 2**26
 
@@ -58,7 +60,7 @@ def _is_export(path: Path) -> bool:
 
 
 RESULTS = Kind("result of `iats read`", _first_line_has("file_name", "instances"))
-OVERLAY = Kind("overlay", _head_matches(b"^\xff\xd8"), ".overlay.jpg")
+OVERLAY = Kind("overlay", _head_matches(OVERLAY_COMMENT), ".overlay.jpg")
 DATASET = Kind("result of `iats data convert`", is_converted, ".json")
 REPORT = Kind("report", _head_matches(b'"generator" content="iats_d2 report'))
 PREVIEW = Kind("preview", _head_matches(b'"generator" content="iats_d2 preview'))

@@ -10,7 +10,7 @@ from ..tables import Row, read_rows
 
 _COUNT = re.compile(r"\s*\d[\d.,\s]*(e[-+]?\d+)?\s*", re.IGNORECASE)
 # Such as 12,500 or €3,75, whose commas split nothing.
-_NUMBER = re.compile(r"[^\w,;]*\d+(,\d{3})*([.,]\d+)?[^\d,;]*")
+_NUMBER = re.compile(r"[^\w,;]*(\d+(,\d{3})*(\.\d+)?|[\d.]+,\d+)[^\d,;]*")
 
 
 def read_entries(path: Path) -> list[str]:
