@@ -15,6 +15,7 @@ from iats_d2.model_file import ModelFile
         (b"SOLVER:\n  MAX_ITER: 5\nSEED: 1\nSOLVER:\n  BASE_LR: 0.1\n", "line 4: SOLVER is given"),
         (b"SOLVER:\n  MAX_ITER: 5\n  MAX_ITER: 6\n", r"line 3: SOLVER\.MAX_ITER is given"),
         ("OUTPUT_DIR: café".encode("cp1252"), "not UTF-8"),
+        (b"", "holds no `KEY: value` settings"),
     ],
 )
 def test_a_doubtful_config_or_base_is_named(tmp_path, content, message):

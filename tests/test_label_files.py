@@ -164,7 +164,7 @@ ROWS = [["crops/a.png", '5" nail'], ["crops/b.png", "12,500"], ["crops/c.png", "
         "".join("\t".join(row) + "\n" for row in ROWS).encode(),
         "".join("\ufeff" + "\t".join(row).replace("/", "\\") + "\r\n" for row in ROWS).encode(),
         as_a_spreadsheet_saves(ROWS, "\t"),
-        as_a_spreadsheet_saves([["path", "text"], *ROWS], "\t", spare_columns=1),
+        as_a_spreadsheet_saves([["Crops of May"], ["path", "text"], *ROWS], "\t", spare_columns=1),
         as_a_spreadsheet_saves([["File name", "Label"], *ROWS], "\t", csv.QUOTE_ALL),
     ],
 )
@@ -178,6 +178,12 @@ def test_a_word_list_keeps_the_quotes_of_its_words(tmp_path):
     texts = ['"ROCKET"', '"ONE', 'YEAR."']
     (tmp_path / "w.tsv").write_text("".join(f"a.png\t{text}\n" for text in texts))
     assert [r["annotations"][0]["text"] for r in load_labels(f"{tmp_path}/w.tsv")] == texts
+
+
+def test_a_word_list_with_swapped_columns_gets_a_message(tmp_path):
+    (tmp_path / "w.tsv").write_text("Harbour\ta.png\n")
+    with pytest.raises(InputError, match="paths must be the first column"):
+        load_labels(f"{tmp_path}/w.tsv")
 
 
 def lay_out(root, monkeypatch, images, labels, orientation=1, size=(400, 300)):

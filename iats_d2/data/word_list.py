@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import StrPath
-from ..tables import Row, read_rows
+from ..tables import read_rows
 from .coco import Record, make_annotation
 from .photos import PHOTO_SUFFIXES, probe_photo
 
@@ -16,20 +16,23 @@ from .photos import PHOTO_SUFFIXES, probe_photo
 def load_word_list(path: StrPath) -> list[Record]:
     """One record for each crop, with the text of the word that fills it."""
     rows, folder = read_rows(path, "\t"), Path(path).parent
-    if [_names_a_photo(row, folder) for row in rows[:2]] == [False, True]:
-        del rows[0]  # A header.
+    # Any rows above the first photo are a header.
+    first = next((i for i, row in enumerate(rows) if _is_photo(folder, row.cells[0])), None)
+    if first is None and rows and _is_photo(folder, rows[-1].cells[-1]):
+        raise InputError(f"{path}: its paths must be the first column, and its texts the second")
     records = []
-    for number, (name, *texts), padding in rows:
+    for number, (name, *texts), padding in rows[first:]:
         if len(texts) > 1 or not (texts or padding):
             raise InputError(f"{path}: line {number}: expected a path, a tab and the text")
-        word = {"category_id": 0, "text": unicodedata.normalize("NFC", "".join(texts).strip())}
+        text = unicodedata.normalize("NFC", " ".join("".join(texts).split()))
+        word = {"category_id": 0, "text": text}
         file_name = str(folder / name.strip().replace("\\", "/"))
         records.append({"image_id": number, "file_name": file_name, "annotations": [word]})
     return records
 
 
-def _names_a_photo(row: Row, folder: Path) -> bool:
-    path = folder / row.cells[0].strip()
+def _is_photo(folder: Path, name: str) -> bool:
+    path = folder / name.strip()
     return path.suffix.lower() in PHOTO_SUFFIXES or os.path.isfile(path)
 
 

@@ -16,8 +16,10 @@ class _CheckedFiles(CfgNode):
     @classmethod
     def load_yaml_with_base(cls, filename: str, allow_unsafe: bool = False) -> dict[str, Any]:
         """Detectron2 calls this again for each ``_BASE_``."""
-        text = read_text(PathManager.get_local_path(filename))
-        _refuse_repeated_keys(yaml.compose(text, yaml.SafeLoader), filename)
+        root = yaml.compose(read_text(PathManager.get_local_path(filename)), yaml.SafeLoader)
+        if not isinstance(root, yaml.MappingNode):
+            raise InputError(f"{filename}: holds no `KEY: value` settings")
+        _refuse_repeated_keys(root, filename)
         return super().load_yaml_with_base(filename, allow_unsafe)
 
 
@@ -38,7 +40,7 @@ def merge_options(cfg: CfgNode, options: Sequence[Any]) -> None:
     cfg.merge_from_list(options)
 
 
-def _refuse_repeated_keys(node: yaml.Node | None, path: str, prefix: str = "") -> None:
+def _refuse_repeated_keys(node: yaml.Node, path: str, prefix: str = "") -> None:
     """YAML would keep only the last."""
     seen = set()
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():

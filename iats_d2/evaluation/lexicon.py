@@ -39,7 +39,7 @@ class Lexicon:
         ``X_new.txt`` beside it, and ``pair_X.txt`` those of ``new_X.txt``.
         """
         path = Path(path)
-        if path.name.endswith(_PAIR_LIST):
+        if path.name.lower().endswith(_PAIR_LIST):
             lexicon = cls(read_pairs(path))
         else:
             pair_list = path.with_name(path.stem.removesuffix("_new") + _PAIR_LIST)

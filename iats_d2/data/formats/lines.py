@@ -65,7 +65,7 @@ def read_icdar2013(path: TextFile) -> Iterator[Record]:
     """Its quotes are its own, with backslashes to escape them, so its lines are not CSV."""
 
     def parse(line: str) -> dict[str, Any]:
-        match = _ICDAR2013_LINE.fullmatch(line.strip().rstrip(","))
+        match = _ICDAR2013_LINE.fullmatch(line)
         if not match or not re.fullmatch('".*"', match[5]):
             raise ValueError('expected x1 y1 x2 y2 "text"')
         if '""' in match[5][1:-1].replace('\\"', ""):
@@ -73,7 +73,8 @@ def read_icdar2013(path: TextFile) -> Iterator[Record]:
         corners = box_corners(*map(float, match.groups()[:4]))
         return word(corners, match[5][1:-1].replace('\\"', '"'))
 
-    yield _read_lines(path, numbered_lines(path), parse)
+    lines = ((number, line.strip(", \t")) for number, line in numbered_lines(path))
+    yield _read_lines(path, ((number, line) for number, line in lines if line), parse)
 
 
 def read_polygons(path: TextFile) -> Iterator[Record]:
