@@ -1,12 +1,16 @@
 ENV := .conda
 BIN := $(ENV)/bin
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) .tools/micromamba/bin/micromamba)
+PIP_INSTALL := pip install --quiet --root-user-action ignore
+BUILD_INPUTS := pyproject.toml setup.py $(shell find iats_d2/ops/csrc -type f)
 PHOTO ?= samples/images
 # For gpu-check: a Python that already has a CUDA PyTorch, Detectron2, pytest and our dependencies.
 PYTHON ?= python
 ROUTE ?= wheel
+# For test-oldest and test-newest: what pytest is given. All the tests by default.
+TESTS ?=
 
-.PHONY: env demo test test-slow test-browser test-package bench lint check-cuda gpu-check
+.PHONY: env demo test test-slow test-browser test-package test-oldest test-newest bench lint check-cuda gpu-check
 
 env: $(ENV)/.installed
 
@@ -28,6 +32,10 @@ test-browser: env .tools/node_modules/axe-core
 # Installs the last commit. ROUTE= checks the wheel, the sdist and git in turn.
 test-package: env
 	$(BIN)/pytest -m package -k "$(ROUTE)"
+
+# The floors of pyproject.toml, and the latest releases, each in an environment of its own.
+test-oldest test-newest: test-%: .tools/%/.installed
+	.tools/$*/bin/pytest $(TESTS)
 
 # Needs the datasets of docs/training.md, and an idle machine.
 bench: env .tools/peer
@@ -60,8 +68,27 @@ $(ENV)/.created: environment.yml | $(CONDA)
 	$(CONDA) env create --yes --quiet --prefix "$(CURDIR)/$(ENV)" --file environment.yml
 	touch $@
 
-$(ENV)/.installed: $(ENV)/.created pyproject.toml setup.py $(shell find iats_d2/ops/csrc -type f)
-	$(BIN)/python -m pip install --quiet --root-user-action ignore --no-deps --no-build-isolation --editable .
+$(ENV)/.installed: $(ENV)/.created $(BUILD_INPUTS)
+	$(BIN)/python -m $(PIP_INSTALL) --no-deps --no-build-isolation --editable .
+	touch $@
+
+# Detectron2's build decides on PyTorch's version, so both come from conda-forge, and the rest from pip.
+STACK_oldest := python=3.10 pytorch=2.5 torchvision=0.20
+STACK_newest := "python>=3.13"
+PINNING_oldest := s/>=/==/
+
+.tools/%/.created: | $(CONDA)
+	rm -rf $(@D)
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge \
+		"detectron2=*=cpu*" "pytorch=*=cpu*" $(STACK_$*) pip "setuptools>=77,<82"
+	touch $@
+
+.PRECIOUS: .tools/%/.created
+.tools/%/.installed: .tools/%/.created $(BUILD_INPUTS)
+	{ sed -n '/^dependencies/,/^]/s/^ *"\(.*\)",/\1/p' pyproject.toml; echo "opencv-python-headless>=4.10.0.82"; } \
+		| sed -e '/^torch/d' -e '$(PINNING_$*)' > $(@D)/requirements.txt
+	$(@D)/bin/python -m $(PIP_INSTALL) --upgrade --requirement $(@D)/requirements.txt httpx pytest selenium
+	$(@D)/bin/python -m $(PIP_INSTALL) --no-deps --no-build-isolation --editable .
 	touch $@
 
 .tools/node_modules/axe-core:
@@ -69,7 +96,7 @@ $(ENV)/.installed: $(ENV)/.created pyproject.toml setup.py $(shell find iats_d2/
 
 # RapidOCR, for the benchmarks alone. Its other dependencies are ours too.
 .tools/peer: | env
-	$(BIN)/python -m pip install --quiet --root-user-action ignore --no-deps --target $@ \
+	$(BIN)/python -m $(PIP_INSTALL) --no-deps --target $@ \
 		rapidocr==3.10.0 colorlog pyclipper requests urllib3 charset-normalizer
 
 .tools/micromamba/bin/micromamba:

@@ -35,4 +35,6 @@ dependencies:
   - selenium=4.*
   - types-pyyaml=6.*
   - pip:
+      # Without its pin here too, pip would replace Pillow to suit the latest pillow-heif.
+      - pillow==12.*
       - pillow-heif==1.*
