@@ -6,9 +6,12 @@ cells, and pads short rows with empty ones. The file as a whole tells which it i
 """
 
 import csv
+from collections.abc import Iterator
+from itertools import compress
+from string import whitespace
 from typing import NamedTuple
 
-from .files import StrPath, TextFile, numbered_lines
+from .files import StrPath, TextFile, read_text
 
 # No label file quotes its don't-care mark.
 _QUOTED_MARK = '"###"'
@@ -21,43 +24,40 @@ class Row(NamedTuple):
     padding: int
 
 
-def read_rows(path: StrPath | TextFile, delimiter: str) -> list[Row]:
+def read_rows(path: StrPath | TextFile, delimiter: str) -> Iterator[Row]:
     """The rows that hold anything, without a spreadsheet's quoting and padding."""
-    filled = [
-        (number, line)
-        for number, line in numbered_lines(path)
-        if line.replace('""', "").strip(f"{delimiter} ")
+    lines = [
+        line.strip(" ") if line.replace('""', "").strip(delimiter + whitespace) else ""
+        for line in read_text(path).split("\n")
     ]
-    lines = [line.strip(" ") for _, line in filled]
-    table = _unquoted(lines, delimiter) or [line.split(delimiter) for line in lines]
-    rectangular = len(table) > 1 and len(set(map(len, table))) == 1
-    rows = []
-    for (number, _), cells in zip(filled, table, strict=True):
-        width = len(cells)
+    filled = list(filter(None, lines))
+    split = _as_csv if _is_quoted(filled, delimiter) else str.split
+    rectangular = len(filled) > 1 and len({len(split(line, delimiter)) for line in filled}) == 1
+    for number, line in compress(enumerate(lines, 1), lines):
+        width = len(cells := split(line, delimiter))
         while width > 1 and not cells[width - 1].strip():
             width -= 1
         after_number = cells[width - 1].strip().replace(".", "").isdigit()
         if delimiter == "," and not rectangular and (len(cells) - width == 1 or after_number):
             width = len(cells)  # The text itself ends in a comma, or is one.
-        rows.append(Row(number, cells[:width], len(cells) - width))
-    return rows
+        yield Row(number, cells[:width], len(cells) - width)
 
 
-def _unquoted(lines: list[str], delimiter: str) -> list[list[str]] | None:
-    """The cells by CSV's rules, or None if the quotes belong to the texts."""
-    if not any('"' in line for line in lines):
-        return None
-    try:
-        # Line by line, so that a quote which is never closed takes no other row with it.
-        table = [next(csv.reader([line], delimiter=delimiter, strict=True)) for line in lines]
-    except csv.Error:
-        return None
-    pairs = zip(lines, table, strict=True)
-    quoted = [(line, cells) for line, cells in pairs if cells != line.split(delimiter)]
-    had_reason = any(
-        line.startswith('"')
-        or _QUOTED_MARK in line
-        or any(delimiter in cell or '"' in cell for cell in cells)
-        for line, cells in quoted
-    )
-    return table if had_reason or len(quoted) == len(lines) > 1 else None
+def _as_csv(line: str, delimiter: str) -> list[str]:
+    """Line by line, so that a quote which is never closed takes no other row with it."""
+    return next(csv.reader([line], delimiter=delimiter, strict=True))
+
+
+def _is_quoted(lines: list[str], delimiter: str) -> bool:
+    """Whether the quotes follow CSV's rules, and do not belong to the texts."""
+    quoted, had_reason = 0, False
+    for line in (line for line in lines if '"' in line):
+        try:
+            cells = _as_csv(line, delimiter)
+        except csv.Error:
+            return False
+        if cells != line.split(delimiter):
+            quoted += 1
+            had_reason |= line.startswith('"') or _QUOTED_MARK in line
+            had_reason |= any(delimiter in cell or '"' in cell for cell in cells)
+    return had_reason or quoted == len(lines) > 1

@@ -15,7 +15,7 @@ from .photos import PHOTO_SUFFIXES, probe_photo
 
 def load_word_list(path: StrPath) -> list[Record]:
     """One record for each crop, with the text of the word that fills it."""
-    rows, folder = read_rows(path, "\t"), Path(path).parent
+    rows, folder = list(read_rows(path, "\t")), Path(path).parent
     # Any rows above the first photo are a header.
     first = next((i for i, row in enumerate(rows) if _is_photo(folder, row.cells[0])), None)
     if first is None and rows and _is_photo(folder, rows[-1].cells[-1]):

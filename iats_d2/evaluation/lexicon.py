@@ -1,5 +1,6 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 from ..data.coco import Record, words_of
@@ -14,21 +15,22 @@ FULL = "full"
 
 
 class Lexicon:
-    """The words that can occur: each upper-case entry, in order, with its spelling."""
+    """The words that can occur, from pairs of an upper-case entry and its spelling, in order."""
 
-    def __init__(self, spellings: Mapping[str, str]) -> None:
-        self._spellings = list(spellings.values())
-        self._ranks = {entry: rank for rank, entry in enumerate(spellings)}
-        self._alphabet = set("".join(spellings))
-        self._longest = max(map(len, spellings), default=0)
+    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+        self._ranks: dict[str, int] = {}
+        self._spellings: list[str] = []
+        for entry, spelling in pairs:
+            if self._ranks.setdefault(entry, len(self._ranks)) == len(self._spellings):
+                self._spellings.append(spelling)
+        self._alphabet = set("".join(self._ranks))
+        self._longest = max(map(len, self._ranks), default=0)
 
     @classmethod
     def of(cls, words: Iterable[str], pairs: Mapping[str, str] | None = None) -> "Lexicon":
         """Each word is spelt as it is first listed, unless ``pairs`` says otherwise."""
-        spellings: dict[str, str] = {}
-        for word in (unicodedata.normalize("NFC", word) for word in words):
-            spellings.setdefault(word.upper(), (pairs or {}).get(word.upper(), word))
-        return cls(spellings)
+        words = (unicodedata.normalize("NFC", word) for word in words)
+        return cls((word.upper(), (pairs or {}).get(word.upper(), word)) for word in words)
 
     @classmethod
     def read(cls, path: StrPath) -> "Lexicon":
@@ -40,7 +42,7 @@ class Lexicon:
         """
         path = Path(path)
         if path.name.lower().endswith(_PAIR_LIST):
-            lexicon = cls(read_pairs(path))
+            lexicon = cls(read_pairs(path).items())
         else:
             pair_list = path.with_name(path.stem.removesuffix("_new") + _PAIR_LIST)
             if path.name.startswith("new_"):
@@ -57,10 +59,8 @@ class Lexicon:
         words = [word for each in self._spellings if " " in each for word in each.split()]
         if not words:
             return self
-        spellings = dict(zip(self._ranks, self._spellings, strict=True))
-        for word in words:
-            spellings.setdefault(word.upper(), word)
-        return Lexicon(spellings)
+        own = zip(self._ranks, self._spellings, strict=True)
+        return Lexicon(chain(own, ((word.upper(), word) for word in words)))
 
     def match(self, reading: str) -> str | None:
         """The spelling of the first nearest entry, or None if none is within one edit."""

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from ..errors import InputError
@@ -16,13 +18,15 @@ _NUMBER = re.compile(r"[^\w,;]*(\d+(,\d{3})*(\.\d+)?|[\d.]+,\d+)[^\d,;]*")
 def read_entries(path: Path) -> list[str]:
     """One entry a line, which a tab and a count may follow."""
     if "\t" in read_text(path):
-        return _without_counts(path, read_rows(path, "\t"))
-    rows = read_rows(path, ",")
-    entries = [",".join(row.cells).strip() for row in rows]
-    split = list(filter(_has_columns, rows))
-    if 2 * len(split) > len(rows):
+        return list(_without_counts(path))
+    entries, split = [], []
+    for row in read_rows(path, ","):
+        entries.append(",".join(row.cells).strip())
+        if _has_columns(row):
+            split.append(row.number)
+    if 2 * len(split) > len(entries):
         raise InputError(
-            f"{path}: line {split[0].number}: seems to hold several values, split by commas or "
+            f"{path}: line {split[0]}: seems to hold several values, split by commas or "
             "semicolons; give one entry a line, in quotes if it holds a comma"
         )
     return entries
@@ -41,15 +45,16 @@ def _has_columns(row: Row) -> bool:
     return (any(row.cells[1:]) or ";" in text) and not _NUMBER.fullmatch(text)
 
 
-def _without_counts(path: Path, rows: list[Row]) -> list[str]:
-    entries = []
-    for index, row in enumerate(rows):
+def _without_counts(path: Path) -> Iterator[str]:
+    rows = read_rows(path, "\t")
+    start = list(islice(rows, 2))
+    may_have_header = len(start) == 2 and len(start[1].cells) > 1
+    for index, row in enumerate(chain(start, rows)):
         entry, *others = [cell for cell in row.cells if cell.strip()] or [""]
         if all(map(_COUNT.fullmatch, others)):
-            entries.append(entry.strip())
-        elif index or len(rows) == 1 or len(rows[1].cells) == 1:  # Or else it is the header.
+            yield entry.strip()
+        elif index or not may_have_header:
             raise InputError(
                 f"{path}: line {row.number}: has a tab before {others[-1]!r}, which is no count; "
                 "give one entry a line"
             )
-    return entries

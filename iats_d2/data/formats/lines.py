@@ -37,7 +37,7 @@ Line = TypeVar("Line")
 
 def read_icdar2015(path: TextFile, mlt: bool = False) -> Iterator[Record]:
     """Also MLT, whose lines all name a script before the text."""
-    rows = read_rows(path, ",")
+    rows = list(read_rows(path, ","))
     scripts = list(map(_script, rows))
     listed = not _MLT_SCRIPTS.isdisjoint(scripts)
     with_script = (mlt and listed) or (all(scripts) and (mlt or listed))
