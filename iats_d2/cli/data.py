@@ -1,13 +1,12 @@
 import sys
 from collections import Counter
+from enum import Enum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from ..errors import InputError
-from ..files import refuse_overwriting
 from .messages import with_progress
 from .options import Device, Weights
 
@@ -18,6 +17,11 @@ _FORMATS = (
     "adelaidet, coco, ctw1500, icdar2013, icdar2015, labelme, mlt, mmocr, polygons, ppocr, "
     "textocr, total-text or total-text-mat."
 )
+
+
+class Frame(str, Enum):
+    stored = "stored"
+    viewer = "viewer"
 
 
 @data.command()
@@ -35,24 +39,28 @@ def convert(
         bool | None,
         Option(help="Recover each word's reading order. On for formats that do not carry it."),
     ] = None,
+    frame: Annotated[
+        Frame | None,
+        Option(
+            help="What the points were drawn on, where a photo has an EXIF orientation. By "
+            "default the viewer's picture for coco, labelme and ppocr, and else the stored pixels."
+        ),
+    ] = None,
     weights: Weights = None,
     device: Device = None,
 ) -> None:
     """Turn another tool's labels into a dataset."""
-    from ..data.conversion import split_off, with_photos, write_dataset
-    from ..data.formats import carries_order, read_labels
+    from ..data.conversion import split_off, with_photos, write_datasets
+    from ..data.formats import carries_order, get_format, read_labels
     from ..data.order import clockwise
+    from ..engine.outputs import DATASET, check_outputs
 
     outputs = [out, val] if val else [out]
-    if any(path.suffix.lower() != ".json" for path in outputs):
-        raise InputError("--out and --val take the names of .json files")
-    if val and val.resolve() == out.resolve():
-        raise InputError(f"{val}: --out and --val must differ")
     records = read_labels(source_format, labels)
-    refuse_overwriting([*labels, *(record["source"] for record in records)], outputs)
-    records = with_photos(
-        records, images or (labels[0] if labels[0].is_dir() else labels[0].parent)
-    )
+    sources = [*labels, *(record["source"] for record in records)]
+    check_outputs([(path, DATASET) for path in outputs], sources)
+    folder = images or (labels[0] if labels[0].is_dir() else labels[0].parent)
+    records = with_photos(records, folder, frame or get_format(source_format).frame)
 
     given = [list(record["annotations"]) for record in records]
     if reorder or (reorder is None and not carries_order(source_format, labels)):
@@ -63,8 +71,8 @@ def convert(
     _report_changes(records, given)
 
     parts = split_off(records, val_share, seed) if val else [records]
-    for path, part in zip(outputs, parts, strict=True):
-        write_dataset(part, path)
+    write_datasets(datasets := dict(zip(outputs, parts, strict=True)))
+    for path, part in datasets.items():
         words = sum(not word["iscrowd"] for record in part for word in record["annotations"])
         print(f"Wrote {len(part)} photos and {words} words to {path}")
     check(list(map(str, outputs)))
@@ -104,9 +112,10 @@ def preview(
     from ..data.mapper import TextDatasetMapper
     from ..data.preview import write_preview
     from ..engine.configs import FINE_TUNING_CONFIG, load_config
+    from ..engine.outputs import PREVIEW, check_outputs
 
+    check_outputs([(out, PREVIEW)])
     records = load_dataset(dataset)
-    refuse_overwriting([dataset, config_file, *(each["file_name"] for each in records)], [out])
     mapper = TextDatasetMapper(True, detector="priors")
     if augment:
         mapper = TextDatasetMapper(load_config(config_file or FINE_TUNING_CONFIG), True)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ..errors import InputError
-from ..files import refuse_overwriting
 from .messages import with_progress
 from .options import Device, Weights
 
@@ -26,6 +25,10 @@ def evaluate(
         Path | None, Option(help="A file of words, a folder with one for each photo, or `full`.")
     ] = None,
     ap: Annotated[bool, Option("--ap", help="Add COCO-style AP on the polygons.")] = False,
+    measure: Annotated[
+        list[str] | None,
+        Option(help="Add line-fair, tokens, amounts, codes or sure-numbers. Can be repeated."),
+    ] = None,
     report: Annotated[Path | None, Option(help="Write an HTML page of the worst errors.")] = None,
     as_json: Annotated[
         bool, Option("--json", help="Print the figures as JSON, unrounded.")
@@ -36,8 +39,10 @@ def evaluate(
     """Score predictions or a model as the Total-Text, CTW1500 and ICDAR 2015 benchmarks do."""
     from ..data.catalog import is_word_list, load_dataset, load_labels, require_text
     from ..data.dataset_views import split_view
+    from ..engine.outputs import REPORT, check_outputs
     from ..evaluation.average_precision import average_precision
     from ..evaluation.lexicon import lexicon_for
+    from ..evaluation.measures import get_measure
     from ..evaluation.prediction_file import pair_with_truth
     from ..evaluation.protocols import get_protocol
     from ..evaluation.report import write_report
@@ -45,20 +50,30 @@ def evaluate(
 
     dataset, view = split_view(truth)
     rule, cropped = get_protocol(protocol), is_word_list(dataset)
+    measures = {name: get_measure(name) for name in measure or ()}
     if view and predictions:
         raise InputError(f"{truth}: a view's photos are drawn to be read, so drop --predictions")
-    if cropped and (lexicon or ap or report):
-        raise InputError(f"{truth}: cropped words are scored without --lexicon, --ap or --report")
+    if cropped and (lexicon or ap or measures or report):
+        raise InputError(
+            f"{truth}: cropped words are scored without --lexicon, --ap, --measure or --report"
+        )
+    if lexicon and measures:
+        raise InputError("--measure scores the readings as they are, so drop --lexicon")
     if predictions and weights:
         raise InputError("give either --predictions or --weights")
-    refuse_overwriting([truth, predictions, lexicon, weights], [report])
+    check_outputs([(report, REPORT)], [dataset, predictions, lexicon, weights])
     records = load_labels(truth) if predictions else load_dataset(truth)
     require_text(truth, records)
     lexicon_of = lexicon_for(lexicon, records) if lexicon else None
+    notes = []
     if predictions:
-        photos, strangers = pair_with_truth(records, truth, predictions)
-        if strangers:
-            print(f"Left out {strangers} results for photos not in {truth}.", file=sys.stderr)
+        photos, unmatched, missing = pair_with_truth(records, truth, predictions)
+        if unmatched:
+            notes.append(f"Left out {unmatched} results for photos not in {truth}.")
+        if missing:
+            notes.append(
+                f"{missing} of {len(records)} photos have no result; their words count as missed."
+            )
     else:
         photos = _read(records, cropped, weights, device)
 
@@ -71,8 +86,14 @@ def evaluate(
         if ap:
             scores["average_precision"] = average_precision(photos)
         if report:
-            write_report(report, f"{truth}, {protocol}", scores, comparison.outcomes)
+            notes = write_report(report, f"{truth}, {protocol}", scores, comparison.outcomes, notes)
         table = _table(scores, protocol)
+        for name, function in measures.items():
+            figures = scores[name.replace("-", "_")] = function(photos)
+            listed = ", ".join(f"{key} {round(value, 2):g}" for key, value in figures.items())
+            table += f"\n{name}: {listed}"
+    for note in notes:
+        print(note, file=sys.stderr)
     print(json.dumps(scores) if as_json else table)
 
 

@@ -2,21 +2,26 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from ..files import StrPath, find_files
-from .coco import Record, write_text_json
+from ..files import StrPath, find_files, replacing
+from .coco import CONVERTED, Record, encode_dataset
+from .frames import in_viewers_frame
 from .photo_finder import PhotoFinder
 from .photos import PHOTO_SUFFIXES, check_labelled_size, probe_photo
 
 
-def with_photos(records: Sequence[Record], folder: Path) -> list[Record]:
-    """``records`` with the path and size of their photos, which lie somewhere under ``folder``."""
+def with_photos(records: Sequence[Record], folder: Path, frame: str = "viewer") -> list[Record]:
+    """
+    ``records`` with the path and size of their photos, which lie somewhere under ``folder``, and
+    with their points moved from ``frame`` to the viewer's.
+    """
     paths = find_files([folder], PHOTO_SUFFIXES)
     finders = [
         (spell, PhotoFinder([spell(path.absolute()) for path in paths], spell(folder.absolute())))
@@ -34,9 +39,11 @@ def with_photos(records: Sequence[Record], folder: Path) -> list[Record]:
             raise InputError(f"{source}: could label {path} or {others[0]}; narrow --images down")
         if path in found:
             raise InputError(f"{source}: {path} is labelled in {found[path]['source']} too")
-        height, width = size = probe_photo(path).size
+        probe = probe_photo(path)
+        record = in_viewers_frame(record, probe) if frame == "stored" else record
         record = record | {"file_name": str(path)}
-        check_labelled_size(record, size)
+        check_labelled_size(record, probe.size)
+        height, width = probe.size
         found[path] = record | {"width": width, "height": height}
     return list(found.values())
 
@@ -60,11 +67,17 @@ def split_off(records: Sequence[Record], share: float, seed: int) -> tuple[list[
     return tuple(list(compress(records, mask)) for mask in (~held, held))
 
 
-def write_dataset(records: Sequence[Record], path: Path) -> None:
-    """The photos stay where they are, and are named from the file's folder."""
+def write_datasets(datasets: Mapping[Path, Sequence[Record]]) -> None:
+    """
+    The photos stay where they are, and are named from each file's folder. No file is replaced
+    until all are whole, as an old half of a split would overlap a new one.
+    """
+    with ExitStack() as stack:
+        for path, records in datasets.items():
+            named = [r | {"file_name": _relative(Path(r["file_name"]), path)} for r in records]
+            stack.enter_context(replacing(path)).write_bytes(encode_dataset(named, CONVERTED))
 
-    def relative(photo: Path) -> str:
-        real = photo.parent.resolve() / photo.name
-        return Path(os.path.relpath(real, path.parent.resolve())).as_posix()
 
-    write_text_json([r | {"file_name": relative(Path(r["file_name"]))} for r in records], path)
+def _relative(photo: Path, dataset: Path) -> str:
+    real = photo.parent.resolve() / photo.name
+    return Path(os.path.relpath(real, dataset.parent.resolve())).as_posix()

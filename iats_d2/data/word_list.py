@@ -1,27 +1,39 @@
 """Ready-cropped words, listed as ``path<TAB>text`` with paths relative to the list."""
 
+import os
 import unicodedata
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from ..files import StrPath, numbered_lines
+from ..files import StrPath
+from ..tables import read_rows
 from .coco import Record, make_annotation
-from .photos import probe_photo
+from .photos import PHOTO_SUFFIXES, probe_photo
 
 
 def load_word_list(path: StrPath) -> list[Record]:
     """One record for each crop, with the text of the word that fills it."""
+    rows, folder = list(read_rows(path, "\t")), Path(path).parent
+    # Any rows above the first photo are a header.
+    first = next((i for i, row in enumerate(rows) if _is_photo(folder, row.cells[0])), None)
+    if first is None and rows and _is_photo(folder, rows[-1].cells[-1]):
+        raise InputError(f"{path}: its paths must be the first column, and its texts the second")
     records = []
-    for number, line in numbered_lines(path):
-        name, tab, text = line.partition("\t")
-        if not tab or "\t" in text.strip():
+    for number, (name, *texts), padding in rows[first:]:
+        if len(texts) > 1 or not (texts or padding):
             raise InputError(f"{path}: line {number}: expected a path, a tab and the text")
-        word = {"category_id": 0, "text": unicodedata.normalize("NFC", text.strip())}
-        file_name = str(Path(path).parent / name.strip())
+        text = unicodedata.normalize("NFC", " ".join("".join(texts).split()))
+        word = {"category_id": 0, "text": text}
+        file_name = str(folder / name.strip().replace("\\", "/"))
         records.append({"image_id": number, "file_name": file_name, "annotations": [word]})
     return records
+
+
+def _is_photo(folder: Path, name: str) -> bool:
+    path = folder / name.strip()
+    return path.suffix.lower() in PHOTO_SUFFIXES or os.path.isfile(path)
 
 
 def with_frame(record: Record) -> Record:
