@@ -155,6 +155,8 @@ def _add_reader(model: CN) -> None:
     model.READER.MAX_LENGTH = 25
     # With CTC, how much a learnt model of spelling counts between close readings. 0 builds none.
     model.READER.SPELLING_WEIGHT = 0.0
+    # Weights of `confidence.FEATURES`, which tell a `sure` word. By default, a text_score of 0.99.
+    model.READER.CALIBRATION = (-2.4, 1.0)
     # Keep the recogniser's batch-norm statistics, as batches of few words need. WEIGHTS implies it.
     model.READER.FREEZE_NORM = False
     # The spread, in text heights, of the errors added to true boundaries in training.

@@ -14,6 +14,7 @@ class Alternative(BaseModel):
 class Word(BaseModel):
     text: str | None = Field(description="What was read.")
     text_score: float = Field(description="The reader's probability of the whole text.")
+    sure: bool = Field(description="Whether the text can be trusted without a look at the photo.")
     score: float = Field(description="How likely it is a word.")
     polygon: list[tuple[float, float]] = Field(
         description="Along the top from the first letter and back, as a viewer shows the photo."

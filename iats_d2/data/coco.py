@@ -23,11 +23,6 @@ from ..structures import LAYOUTS
 Record = dict[str, Any]
 OnError = Callable[[InputError], None]
 
-# Stands for a character that a label file did not record. No reader is taught it.
-UNKNOWN_CHARACTER = "\ufffd"
-# COCO's optional header, by which a conversion knows the files that it may replace.
-CONVERTED = {"info": {"description": "Written by iats data convert"}}
-
 
 def make_annotation(
     polygon: np.ndarray, text: str, layout: str = "line", iscrowd: bool = False, **extra: Any

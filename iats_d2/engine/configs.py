@@ -15,9 +15,8 @@ from ..config import plugin_defaults
 from ..data.catalog import class_names
 from ..errors import InputError, one_line
 from ..files import StrPath
-from ..model_file import SUFFIX, ModelFile
-from ..modeling.reading.stored import with_stored_reader
-from ..structures import LATIN, PRINTABLE_ASCII, UNKNOWN_CHARACTER
+from ..modeling.reading.stored import with_starting_reader, with_stored_reader
+from ..structures import LATIN, UNKNOWN_CHARACTER
 from .config_files import merge_file, merge_options
 
 FINE_TUNING_CONFIG = "IATS/lite.yaml"
@@ -79,12 +78,10 @@ def resolved(cfg: CfgNode) -> CfgNode:
     points = cfg.MODEL.TEXT.NUM_POINTS
     if points < 4 or points % 2:
         raise InputError(f"MODEL.TEXT.NUM_POINTS must be even and at least 4, not {points}")
-    cfg = with_stored_reader(cfg).clone()
+    cfg = with_starting_reader(with_stored_reader(cfg)).clone()
     cfg.MODEL.READER["CHARSET"] = unicodedata.normalize("NFC", cfg.MODEL.READER.CHARSET)
     if cfg.MODEL.READER.CHARSET == LATIN_NAME:
         cfg.MODEL.READER["CHARSET"] = LATIN + UNKNOWN_CHARACTER
-    if cfg.MODEL.READER.CHARSET == PRINTABLE_ASCII and cfg.MODEL.WEIGHTS.endswith(SUFFIX):
-        cfg.MODEL.READER["CHARSET"] = ModelFile.read(cfg.MODEL.WEIGHTS).charset
     wanted = cfg.MODEL.TEXT.CLASSES
     if any(isinstance(each, str) for each in wanted):
         names = class_names(next(iter((*cfg.DATASETS.TRAIN, *cfg.DATASETS.TEST)), None))

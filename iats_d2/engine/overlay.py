@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ..data.photos import resize
 from ..data.synth.fonts import Font, dejavu_folder
 
-_ORDINARY, _MIRRORED = "#00e676", "#ff4dff"
+_ORDINARY, _MIRRORED, _UNSURE = "#00e676", "#ff4dff", "#ffb300"
 # Small photos are enlarged to this long side, so that the labels can be read.
 _MIN_SIDE = 900
 
@@ -18,7 +18,8 @@ _MIN_SIDE = 900
 def draw_overlay(photo: np.ndarray, words: list[dict[str, Any]]) -> Image.Image:
     """
     ``words`` are the ``instances`` of a ``photo_result``. An arrow runs along the top of the
-    letters from a dot at the first. Mirrored words are magenta.
+    letters from a dot at the first. Mirrored words are magenta. The label of a word that is not
+    ``sure`` is black on amber, and ends in a question mark in brackets.
     """
     zoom = max(_MIN_SIDE / max(photo.shape[:2]), 1)
     image = Image.fromarray(resize(photo, zoom))
@@ -37,13 +38,17 @@ def draw_overlay(photo: np.ndarray, words: list[dict[str, Any]]) -> Image.Image:
     # Labels last, so that no outline crosses one.
     for word, outline, colour in zip(words, outlines, colours, strict=True):
         if text := word.get("text"):
+            sure = word.get("sure", True)
+            text += "" if sure else " (?)"
             font = font_in(_font_file(text))
             above = outline[np.argsort(outline.imag)[: len(outline) // 4]].mean()
             half_width = font.getlength(text) / 2
             x = np.clip(above.real, half_width, max(image.width - half_width, half_width))
             position = x, max(above.imag - 5 * unit, 16 * unit)
-            draw.rectangle(draw.textbbox(position, text, font, "md"), "#000000c0")
-            draw.text(position, text, colour, font, "md")
+            draw.rectangle(
+                draw.textbbox(position, text, font, "md"), "#000000c0" if sure else _UNSURE
+            )
+            draw.text(position, text, colour if sure else "black", font, "md")
     return image
 
 

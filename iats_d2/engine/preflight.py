@@ -7,9 +7,9 @@ from detectron2.utils import comm
 
 from ..data.catalog import load_labels
 from ..data.checks import check_dataset, is_right_to_left
-from ..data.coco import UNKNOWN_CHARACTER, words_of
+from ..data.coco import words_of
 from ..errors import InputError
-from ..structures import PRINTABLE_ASCII
+from ..structures import PRINTABLE_ASCII, UNKNOWN_CHARACTER
 from .configs import resolved
 
 _logger = logging.getLogger("detectron2")

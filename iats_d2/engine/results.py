@@ -24,6 +24,7 @@ def photo_result(file_name: str, words: Instances) -> dict[str, Any]:
         columns = {
             "text": words.pred_transcripts.tolist(),
             "text_score": _rounded(words.text_scores, 4),
+            "sure": words.sure.tolist(),
             **columns,
             "layout": [LAYOUTS[layout] for layout in words.pred_layouts.tolist()],
             "alternatives": [[other] if other["text"] else [] for other in _rows(others)],

@@ -22,8 +22,10 @@ from ..modeling.reading import Reader
 from ..modeling.words import photo_pyramid
 from ..structures import TextBoundaries
 from ..structures.instances import only_words
+from .confidence import are_sure
 from .configs import check_device, default_config
 from .cores import Cores, torch_threads
+from .crops import best_in_crop
 from .decoding import Constraints
 from .lines import sort_into_lines
 from .loading import is_exported, load_model
@@ -31,8 +33,8 @@ from .loading import is_exported, load_model
 _GPU_BATCH = 16
 # Python's share of the work leaves nothing to gain from more.
 _MAX_WORKERS = 4
-# Photos with more pixels go through the model one at a time, which bounds the memory.
-_LARGE = 16_000_000
+# A batch has at most this many pixels, padding included. Larger photos wait for one another.
+_PIXEL_BUDGET = 16_000_000
 # A caller's bfloat16 would put coordinates pixels off.
 _full_precision = partial(torch.autocast, "cpu", enabled=False)
 
@@ -81,7 +83,7 @@ class Spotter:
     def __call__(self, photo: Photo) -> Instances:
         """
         The words on the CPU, in reading order and in the photo's coordinates, with the fields of
-        ``IATS.forward`` and the number of each word's line in ``lines``.
+        ``IATS.forward``, the number of each word's line in ``lines``, and whether it is ``sure``.
         """
         return self._spot([read_photo(photo)])[0]
 
@@ -132,13 +134,17 @@ class Spotter:
             if array.shape[1:] != (2,) or len(array) < 3 or not np.isfinite(array).all():
                 raise InputError(f"polygon {index} must be three or more finite (x, y) points")
         boundaries = TextBoundaries.from_polygons(arrays, self.cfg.MODEL.TEXT.NUM_POINTS)
-        return self._read(read_photo(photo), boundaries)
+        pixels = read_photo(photo)
+        return self._finished(self._read(pixels, boundaries), pixels, framed=True)
 
     def read_crop(self, crop: Photo) -> Instances:
-        """Read a picture that one word fills, whichever way up, as one result."""
+        """Read a picture of one word, whichever way up, straight or curved, as one result."""
         pixels = read_photo(crop)
         frame = torch.tensor([[0, 0, pixels.shape[1], pixels.shape[0]]])
-        return self._read(pixels, TextBoundaries.from_boxes(frame, self.cfg.MODEL.TEXT.NUM_POINTS))
+        word = self._read(pixels, TextBoundaries.from_boxes(frame, self.cfg.MODEL.TEXT.NUM_POINTS))
+        if self.cfg.MODEL.IATS.DETECT:
+            word = best_in_crop(pixels, word, lambda padded: self._found([padded])[0])
+        return self._finished(word, pixels, framed=True)
 
     def read_as_drawn(
         self, pixels: np.ndarray, boundaries: TextBoundaries, allow: str | None = None
@@ -171,16 +177,18 @@ class Spotter:
         return [each if isinstance(each, InputError) else next(results) for each in decoded]
 
     def _spot(self, photos: Sequence[np.ndarray]) -> list[Instances]:
+        groups = _within_budget(photos)
+        found = (words for group in groups for words in self._found(group))
+        return list(map(self._finished, found, photos))
+
+    def _found(self, photos: Sequence[np.ndarray]) -> list[Instances]:
         if not self.cfg.MODEL.IATS.DETECT:
             raise InputError(f"{self._name}: holds a reader but no detector")
-        large = any(each.shape[0] * each.shape[1] > _LARGE for each in photos)
-        if large and len(photos) > 1:
-            return [self._spot([each])[0] for each in photos]
+        large = any(each.shape[0] * each.shape[1] > _PIXEL_BUDGET for each in photos)
         with self._one_large_photo if large else nullcontext(), self._running():
             outputs = self.model([self._mapper({"pixels": each}) for each in photos])
         with torch_threads(1), _full_precision():
-            found = [sort_into_lines(only_words(each["instances"].to("cpu"))) for each in outputs]
-        return list(map(self._constrained, found, photos))
+            return [sort_into_lines(only_words(each["instances"].to("cpu"))) for each in outputs]
 
     def _read(self, pixels: np.ndarray, boundaries: TextBoundaries) -> Instances:
         inputs = {"image": to_tensor(pixels), "photo": to_tensor(pixels)}
@@ -189,10 +197,19 @@ class Spotter:
         with self._running():
             words = self.model([inputs | {"boundaries": boundaries}])[0]["instances"].to("cpu")
         words.lines = torch.arange(len(words))
-        return self._constrained(words, pixels)
+        return words
 
-    def _constrained(self, words: Instances, pixels: np.ndarray) -> Instances:
-        return self._constraints.apply(words, partial(self.read_as_drawn, pixels))
+    def _finished(self, words: Instances, pixels: np.ndarray, framed: bool = False) -> Instances:
+        """With the caller's constraints, and ``sure``."""
+        if not words.has("pred_transcripts"):
+            return words
+        with _full_precision():
+            words.sure = are_sure(words, self.cfg.MODEL.READER.CALIBRATION, framed)
+        words = self._constraints.apply(words, partial(self.read_as_drawn, pixels))
+        if words.has("raw_transcripts"):
+            pairs = zip(words.pred_transcripts, words.raw_transcripts, strict=True)
+            words.sure &= torch.tensor([a.upper() == b.upper() for a, b in pairs], dtype=torch.bool)
+        return words
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -206,3 +223,15 @@ class Spotter:
             half,
         ):
             yield
+
+
+def _within_budget(photos: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
+    """In order, as batches that are padded to their largest height and width."""
+    batches: list[list[np.ndarray]] = []
+    for photo in photos:
+        batch = [*batches[-1], photo] if batches else []
+        if batch and len(batch) * np.max([p.shape[:2] for p in batch], 0).prod() <= _PIXEL_BUDGET:
+            batches[-1] = batch
+        else:
+            batches.append([photo])
+    return batches

@@ -11,13 +11,16 @@ from detectron2.utils.events import get_event_storage
 from torch import Tensor, nn
 
 from ..errors import InputError
-from ..structures import FeatureMap
+from ..structures import FeatureMap, TextBoundaries
 from .boundary import BoundaryDetector
 from .reading import Reader
-from .reading.lines import read_in_lines
+from .reading.lines import read_in_lines, true_lines
 from .repeats import without_repeats
 from .scales import in_tiles, merge_scales
 from .words import Inputs, keep_legible, output_sizes, rescale_words, split_words, training_words
+
+# Training reads at most one line for each this many words.
+_WORDS_PER_LINE = 6
 
 
 @META_ARCH_REGISTRY.register()
@@ -62,7 +65,7 @@ class IATS(nn.Module):
         self.loss_weights = loss_weights
         self.pretrain_iterations = pretrain_iterations
         self.split_at_spaces = split_at_spaces
-        self.join_pieces = join_pieces
+        self.reads_lines = split_at_spaces and join_pieces
         self.register_buffer("pixel_mean", torch.tensor(pixel_mean).view(-1, 1, 1), False)
         self.register_buffer("pixel_std", torch.tensor(pixel_std).view(-1, 1, 1), False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -130,9 +133,10 @@ class IATS(nn.Module):
             words = without_repeats(words, words.zoom)
         else:
             source = self.reader.source(batched_inputs, features)
-            split = self.split_at_spaces
-            read = partial(self.reader, source, sizes=detection.image_sizes, split=split)
-            if split and self.join_pieces:
+            read = partial(
+                self.reader, source, sizes=detection.image_sizes, split=self.split_at_spaces
+            )
+            if self.reads_lines:
                 scales = words.zoom.unique(return_inverse=True)[1]
                 words = read_in_lines(words, scales * len(images) + words.image_index, read)
             else:
@@ -157,6 +161,11 @@ class IATS(nn.Module):
             weights = self.scheduled_loss_weights(get_event_storage().iter)
             losses = {name: loss * weights.get(name, 1.0) for name, loss in losses.items()}
         if self.reader is not None:
+            if self.reads_lines and found is not None and self.reader.characters is None:
+                # A reader that saw only single words would forget its spaces.
+                lines = true_lines(words, self.max_train_words // _WORDS_PER_LINE)
+                found = TextBoundaries.cat([found, lines.gt_boundaries])
+                words = Instances.cat([words, lines])
             losses |= self.reader.losses(self.reader.source(batched_inputs, features), words, found)
         return losses
 

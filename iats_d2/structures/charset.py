@@ -13,7 +13,7 @@ LATIN = (
     + "".join(filter(str.isalpha, map(chr, range(0xA0, 0x180))))
     + "ȘșȚț€£¥¢°½¼¾×§‘’‚“”„«»‹›"
 )
-# In a charset, the class of every other character: another script's letters, arrows and icons.
+# Stands for any character outside a charset, such as another script's letter or an arrow.
 UNKNOWN_CHARACTER = "\ufffd"
 # Greek and Cyrillic letters, each with the Latin one that it is drawn as.
 LOOK_ALIKES = dict(

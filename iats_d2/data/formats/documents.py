@@ -12,9 +12,9 @@ import numpy as np
 
 from ...errors import InputError, located
 from ...files import read_json
-from ...structures import PRINTABLE_ASCII
+from ...structures import PRINTABLE_ASCII, UNKNOWN_CHARACTER
 from ...tables import read_rows
-from ..coco import UNKNOWN_CHARACTER, Record, load_text_json, words_of
+from ..coco import Record, load_text_json, words_of
 from .labels import ANY_FOLDER, box_corners, photo, word
 
 # The characters of AdelaiDet's `rec` codes, by the code that pads them.

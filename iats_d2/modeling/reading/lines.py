@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...structures import TextBoundaries
+from ...structures import LAYOUTS, TextBoundaries, Transcripts
 from ...structures.neighbours import Reach, chains, envelope, possible_links
 from ...structures.views import HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, SWAPPED, TRANSPOSED
 
@@ -40,7 +40,7 @@ def read_in_lines(detections: Instances, groups: Tensor, read: Read) -> Instance
     if len(detections) == 0:
         return read(detections)
     found = detections.pred_boundaries.to("cpu")
-    members, boundaries = _lines(found, groups.cpu())
+    members, boundaries = _lines(_aligned(found), groups.cpu())
     line_of = torch.empty(len(found), dtype=torch.long)
     line_of[np.concatenate(members)] = torch.repeat_interleave(
         torch.tensor(list(map(len, members)))
@@ -64,13 +64,30 @@ def read_in_lines(detections: Instances, groups: Tensor, read: Read) -> Instance
     return words
 
 
-def _lines(found: TextBoundaries, groups: Tensor) -> tuple[list[list[int]], TextBoundaries]:
-    """Each straight line's detections in turn, and its boundary."""
-    aligned = _aligned(found)
+def true_lines(words: Instances, limit: int) -> Instances:
+    """At most ``limit`` lines of several of a batch's training ``words``, as words themselves."""
+    words = words[words.gt_transcripts.lengths() > 0]
+    if len(words) < 2:
+        return words[:0]
+    groups = words.image_index * len(LAYOUTS) + words.gt_layouts
+    members, boundaries = _lines(words.gt_boundaries.to("cpu"), groups.cpu())
+    chosen = [row for row, line in enumerate(members) if len(line) > 1][:limit]
+    if not chosen:
+        return words[:0]
+    texts = words.gt_transcripts.tolist()
+    phrases = [" ".join(texts[word] for word in members[row]) for row in chosen]
+    lines = words[[members[row][0] for row in chosen]]
+    lines.gt_boundaries = boundaries[chosen].to(groups.device)
+    lines.gt_transcripts = Transcripts.from_texts(phrases).to(groups.device)
+    return lines
+
+
+def _lines(aligned: TextBoundaries, groups: Tensor) -> tuple[list[list[int]], TextBoundaries]:
+    """Each straight line's words in turn, and its boundary."""
     links = possible_links(aligned, torch.zeros_like(groups), _REACH)
     links = links[groups[links[:, 0]] == groups[links[:, 1]]].numpy()
     points, members, outlines, free_ends = aligned.tensor.numpy(), [], [], []
-    for chain in chains(links, len(found)):
+    for chain in chains(links, len(aligned)):
         start = 0
         while start < len(chain):
             end, outline = start + 1, points[chain[start]]

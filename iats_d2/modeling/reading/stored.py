@@ -1,13 +1,15 @@
 """Starting a reader from the one in a model file."""
 
+import json
+
 from detectron2.config import CfgNode
 from torch import Tensor, nn
 
 from ...config import plugin_defaults
 from ...errors import InputError
 from ...files import StrPath
-from ...model_file import ModelFile
-from ...structures.charset import LOOK_ALIKES
+from ...model_file import SHIPPED_NAME, SUFFIX, ModelFile
+from ...structures.charset import LOOK_ALIKES, PRINTABLE_ASCII, UNKNOWN_CHARACTER
 
 # A reader's tensors that have a row for each class.
 _PER_CLASS = (
@@ -30,6 +32,7 @@ _STORED_KEYS = {
         "MIXER_BLOCKS",
         "MAX_LENGTH",
         "SPELLING_WEIGHT",
+        "CALIBRATION",
     ),
     "DSM": ("CHANNELS", "STRIDE", "SCALE"),
 }
@@ -41,14 +44,45 @@ def with_stored_reader(cfg: CfgNode) -> CfgNode:
     """``cfg``, with the architecture in ``MODEL.READER.WEIGHTS`` in place of the default one."""
     if not cfg.MODEL.READER.WEIGHTS:
         return cfg
-    defaults = plugin_defaults()
-    model_file = ModelFile.read(cfg.MODEL.READER.WEIGHTS)
-    stored = CfgNode(model_file.config).MODEL
-    stored.READER.CHARSET = model_file.charset
+    return _replaced(
+        cfg, plugin_defaults().MODEL, _settings(ModelFile.read(cfg.MODEL.READER.WEIGHTS))
+    )
+
+
+def with_starting_reader(cfg: CfgNode) -> CfgNode:
+    """
+    ``cfg``, with the charset of the model file in ``MODEL.WEIGHTS`` in place of the default one,
+    and with its reader's architecture in place of the shipped reader's.
+    """
+    path = cfg.MODEL.WEIGHTS
+    if path != SHIPPED_NAME and not path.endswith(SUFFIX):
+        return cfg
+    model_file, cfg = ModelFile.read(path), cfg.clone()
+    if cfg.MODEL.READER.CHARSET == PRINTABLE_ASCII:
+        cfg.MODEL.READER["CHARSET"] = model_file.charset
+    stored = _settings(model_file)
+    alike = stored.IATS.READ and stored.READER.SOURCE == cfg.MODEL.READER.SOURCE
+    if cfg.MODEL.READER.WEIGHTS or not alike:
+        return cfg
+    stored.READER.CHARSET = cfg.MODEL.READER.CHARSET
+    return _replaced(cfg, _settings(ModelFile.read(SHIPPED_NAME)), stored)
+
+
+def _settings(model_file: ModelFile) -> CfgNode:
+    """Its ``MODEL`` keys, with the defaults of any that came after it was written."""
+    cfg = plugin_defaults()
+    cfg.merge_from_other_cfg(CfgNode(model_file.config))
+    cfg.MODEL.READER.CHARSET = model_file.charset
+    return cfg.MODEL
+
+
+def _replaced(cfg: CfgNode, usual: CfgNode, stored: CfgNode) -> CfgNode:
+    """``cfg``, with the ``stored`` reader's value for each key that still has its ``usual`` one."""
     cfg = cfg.clone()
     for group, keys in _STORED_KEYS.items():
         for key in keys:
-            if cfg.MODEL[group][key] == defaults.MODEL[group][key]:
+            # Tuples come back from a model file as lists.
+            if json.dumps(cfg.MODEL[group][key]) == json.dumps(usual[group][key]):
                 cfg.MODEL[group][key] = stored[group][key]
     return cfg
 
@@ -72,10 +106,11 @@ def match_classes(
 ) -> dict[str, Tensor]:
     """
     ``tensors`` with their classes in ``charset``'s order. A new character starts as the Latin
-    letter that it looks like, or else keeps its ``state``.
+    letter that it looks like, or else as the unknown character, or else keeps its ``state``.
     """
     stored = {character: row for row, character in enumerate(stored_charset, 1)}
-    sources = [0, *(stored.get(c, stored.get(LOOK_ALIKES.get(c, c))) for c in charset)]
+    unknown = stored.get(UNKNOWN_CHARACTER)
+    sources = [0, *(stored.get(c, stored.get(LOOK_ALIKES.get(c, c), unknown)) for c in charset)]
     new = [row for row, source in enumerate(sources) if source is not None]
     old = [source for source in sources if source is not None]
     matched = dict(tensors)
