@@ -85,7 +85,7 @@ PINNING_oldest := s/>=/==/
 
 .PRECIOUS: .tools/%/.created
 .tools/%/.installed: .tools/%/.created $(BUILD_INPUTS)
-	{ sed -n '/^dependencies/,/^]/s/^ *"\(.*\)",/\1/p' pyproject.toml; echo "opencv-python-headless>=4.10.0.82"; } \
+	{ sed -n '/^dependencies/,/^]/s/^ *"\(.*\)",/\1/p' pyproject.toml; echo "opencv-python-headless>=4.10.0.84"; } \
 		| sed -e '/^torch/d' -e '$(PINNING_$*)' > $(@D)/requirements.txt
 	$(@D)/bin/python -m $(PIP_INSTALL) --upgrade --requirement $(@D)/requirements.txt httpx pytest selenium
 	$(@D)/bin/python -m $(PIP_INSTALL) --no-deps --no-build-isolation --editable .

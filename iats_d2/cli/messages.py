@@ -15,6 +15,9 @@ def report(error: Exception) -> None:
 
 def with_progress(items: Sequence[Item], description: str) -> Iterator[Item]:
     """``items``, with a progress bar where standard error is a terminal."""
+    if not sys.stderr.isatty():  # Even when disabled, older versions of Rich print a blank line.
+        yield from items
+        return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -23,7 +26,6 @@ def with_progress(items: Sequence[Item], description: str) -> Iterator[Item]:
         MofNCompleteColumn(),
         console=Console(stderr=True, soft_wrap=True),
         transient=True,
-        disable=not sys.stderr.isatty(),
         # Rich would send piped results to its own console.
         redirect_stdout=sys.stdout.isatty(),
     ) as progress:
