@@ -11,7 +11,7 @@ from PIL import Image
 from iats_d2 import InputError, TextDatasetMapper, register_text_instances
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import load_text_json, words_of, write_text_json
-from iats_d2.data.word_crops import cut_words
+from iats_d2.data.word_crops import WordCutter
 
 SQUARE = [[1, 1, 30, 1, 30, 15, 1, 15]]
 
@@ -167,7 +167,8 @@ def test_the_preview_shows_each_strip_beside_its_label(tmp_path, flags):
 )
 def test_a_view_moves_pixels_and_polygons_together(view, count):
     def strips(record):
-        return np.concatenate([crop.pixels.ravel() for crop in cut_words(record, 16)]).astype(int)
+        crops = WordCutter(16, 32, (128,))(np.random.default_rng(0), record)
+        return np.concatenate([crop.pixels.ravel() for crop in crops]).astype(int)
 
     records, views = load_dataset(str(SAMPLES)), load_dataset(f"{SAMPLES}@{view}")
     assert len({record["image_id"] for record in views}) == count * len(records)

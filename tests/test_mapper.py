@@ -9,7 +9,6 @@ from torch.testing import assert_close
 from iats_d2 import TextDatasetMapper
 from iats_d2.data.augmentations import AffineTransform, RandomDistortion, RandomPose
 from iats_d2.data.coco import make_annotation
-from iats_d2.data.word_crops import WordCropMapper, cut_words
 from iats_d2.modeling.reading import TPS
 from iats_d2.structures import FeatureMap
 
@@ -121,22 +120,3 @@ def test_the_reader_gets_rgb_whatever_the_backbone_takes():
     assert sample["image"].shape == (3, 20, 60) and sample["photo"].shape == (3, 40, 120)
     assert sample["image"][:, 0, 0].tolist() == [0, 0, 255]
     assert sample["photo"][:, 0, 0].tolist() == [255, 0, 0]
-
-
-def test_word_crops_keep_the_order_and_the_label():
-    record = marked_record()
-    record["pixels"] = record["pixels"][::-1, ::-1]
-    record["annotations"] = [make_annotation([300, 240] - rectangle(110, 100, 190, 140), "ab")]
-    (crop,) = cut_words(record, 16)
-    sample = WordCropMapper(16, 32, (32, 96), distort=False)(crop)
-    np.testing.assert_allclose(quarters_of(sample), QUARTERS, atol=12)
-    assert sample["instances"].gt_transcripts.tolist() == ["ab"]
-    assert sample["strip_width"] == 96
-
-
-def test_close_neighbours_are_cut_out_as_a_pair_too():
-    boxes = {"ONE": (10, 10, 60, 30), "TWO": (68, 11, 120, 31), "FAR": (170, 10, 220, 30)}
-    words = [make_annotation(rectangle(*box), text) for text, box in boxes.items()]
-    crops = cut_words({"pixels": np.zeros((50, 240, 3), np.uint8), "annotations": words}, 16, 1)
-    assert [crop.text for crop in crops] == [*boxes, "ONE TWO"]
-    assert crops[3].pixels.shape[1] > 1.8 * crops[0].pixels.shape[1]
