@@ -14,7 +14,7 @@ from vertical import KINDS, generated_set, scores_by_kind
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import Record, polygon_of
 from iats_d2.data.mapper import record_photo
-from iats_d2.data.photos import PHOTO_SUFFIXES
+from iats_d2.pipeline.photos import PHOTO_SUFFIXES
 from iats_d2.evaluation.lexicon import lexicon_for
 from iats_d2.evaluation.line_measures import codes_read, line_fair
 from iats_d2.evaluation.poses import poses_of

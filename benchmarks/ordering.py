@@ -15,7 +15,7 @@ from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import polygon_of
 from iats_d2.data.dataset_views import split_view, viewed
 from iats_d2.data.mapper import record_photo
-from iats_d2.structures.sides import distinct_points, split_sides
+from iats_d2.geometry.sides import distinct_points, split_sides
 
 
 def main(folder: Path) -> None:

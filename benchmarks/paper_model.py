@@ -5,7 +5,7 @@ import torch
 
 from iats_d2 import Spotter, TextDatasetMapper, TextTrainer
 from iats_d2.data.priors import prior_targets
-from iats_d2.engine.configs import load_config
+from iats_d2.training.configs import load_config
 
 
 def paper_model(page: np.ndarray, device: str) -> tuple[Any, dict[str, Any]]:

@@ -20,7 +20,7 @@ from PIL import Image
 from torch import nn
 
 from iats_d2 import Spotter, TextTrainer
-from iats_d2.engine.configs import load_config
+from iats_d2.training.configs import load_config
 
 FOLDER = Path("datasets/total_text/test")
 PHOTOS = sorted(FOLDER.iterdir())

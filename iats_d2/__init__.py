@@ -7,15 +7,19 @@ from typing import TYPE_CHECKING, Any
 from .errors import HOW_TO_INSTALL, InputError
 
 if TYPE_CHECKING:
-    from .config import add_iats_config
     from .data import TextDatasetMapper, register_text_instances
-    from .engine.spotter import Spotter
-    from .engine.trainer import TextTrainer
     from .evaluation.evaluator import TextEvaluator
+    from .modeling.spotter import Spotter
+    from .pipeline.ocr import OCR
+    from .pipeline.page import Page
+    from .plugin import add_iats_config
+    from .training.trainer import TextTrainer
 
 __version__ = "0.1.0"
 __all__ = [
+    "OCR",
     "InputError",
+    "Page",
     "Spotter",
     "TextDatasetMapper",
     "TextEvaluator",
@@ -26,11 +30,13 @@ __all__ = [
 
 # Importing Detectron2 takes seconds, so each name is imported on first use.
 _MODULE_OF = {
-    "Spotter": ".engine.spotter",
+    "OCR": ".pipeline.ocr",
+    "Page": ".pipeline.page",
+    "Spotter": ".modeling.spotter",
     "TextDatasetMapper": ".data",
     "TextEvaluator": ".evaluation.evaluator",
-    "TextTrainer": ".engine.trainer",
-    "add_iats_config": ".config",
+    "TextTrainer": ".training.trainer",
+    "add_iats_config": ".plugin",
     "register_text_instances": ".data",
 }
 
@@ -38,6 +44,6 @@ _MODULE_OF = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if find_spec("detectron2") is None:
-        raise ModuleNotFoundError(HOW_TO_INSTALL, name="detectron2")
+    if not _MODULE_OF[name].startswith(".pipeline") and find_spec("detectron2") is None:
+        raise ModuleNotFoundError(f"{name} {HOW_TO_INSTALL}", name="detectron2")
     return getattr(import_module(_MODULE_OF[name], __name__), name)

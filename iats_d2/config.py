@@ -1,16 +1,11 @@
 from detectron2.config import CfgNode as CN
 from detectron2.config import get_cfg
 
-from .structures import PRINTABLE_ASCII
+from .characters import PRINTABLE_ASCII
+from .pipeline.settings import LineLimits, OrderWeights
 
 
-def add_iats_config(cfg: CN) -> None:
-    """Add this plugin's keys to ``cfg``, and register its parts and the papers' datasets."""
-    from . import modeling  # noqa: F401
-    from .data.builtin import register_builtin_datasets
-
-    register_builtin_datasets()
-
+def add_keys(cfg: CN) -> None:
     _add_backbone(cfg.MODEL)
     _add_text(cfg.MODEL)
     _add_detector(cfg.MODEL)
@@ -23,7 +18,7 @@ def add_iats_config(cfg: CN) -> None:
 
 def plugin_defaults() -> CN:
     cfg = get_cfg()
-    add_iats_config(cfg)
+    add_keys(cfg)
     return cfg
 
 
@@ -73,6 +68,8 @@ def _add_detector(model: CN) -> None:
     model.IATS.SPLIT_AT_SPACES = False
     # With that, read neighbouring detections as one line, whose spaces alone part its words.
     model.IATS.JOIN_PIECES = False
+    # In text heights: the widest gap in such a line, its greatest length, and its reach past an end.
+    model.IATS.LINE_LIMITS = tuple(LineLimits())
     # Eq. 19's weights of REM and BRM.
     model.IATS.LOSS_WEIGHTS = (1.0, 0.01)
     # Eq. 19 in pre-training: multiply REM's and BRM's weights by e^(1 - iteration / MAX_ITER).
@@ -163,6 +160,8 @@ def _add_reader(model: CN) -> None:
     model.READER.JITTER = 0.07
     # How reading checks a word's order: "none", VTI's "retry" at 180°, or "trained" on all views.
     model.READER.ORDER_CHECK = "trained"
+    # What speaks for a view in the "trained" check: the fields of `pipeline.settings.OrderWeights`.
+    model.READER.ORDER_WEIGHTS = tuple(OrderWeights())
     # The share of training strips that are turned or mirrored wrongly, to teach the checks.
     model.READER.WRONG_ORDER_SHARE = 0.2
     # Read stacked words with VTI's character detector, which trains on `char_boxes`.
@@ -204,6 +203,8 @@ def _add_data(cfg: CN) -> None:
     cfg.INPUT.TEXT.COARSE_SCALE = 0.0
     # And for small text, in tiles, at no less than this share of the photo's own size. 0 is off.
     cfg.INPUT.TEXT.MIN_FINE_SCALE = 0.0
+    # In pixels at one scale: lower text is taken from a finer scale too, and higher from a coarser.
+    cfg.INPUT.TEXT.TEST_HEIGHTS = (16.0, 48.0)
 
     cfg.SYNTH = CN()
     # The share of training samples that come from the generator.

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 HOW_TO_INSTALL = (
-    "iats_d2 needs Detectron2, which is not on PyPI, and OpenCV. Run `conda install -c conda-forge "
-    "detectron2 py-opencv`, or follow the installation guide at detectron2.readthedocs.io."
+    "needs the full install: get PyTorch and Detectron2 (`conda install -c conda-forge detectron2`), "
+    "then run `pip install --no-build-isolation '.[train]'` in the source folder of iats_d2."
 )
 
 

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from iats_d2.config import plugin_defaults
 from iats_d2.data.synth.fonts import dejavu_folder
-from iats_d2.engine.configs import load_config
+from iats_d2.training.configs import load_config
 from iats_d2.engine.results import photo_result
 from iats_d2.structures import TextBoundaries
 

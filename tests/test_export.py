@@ -7,8 +7,8 @@ from helpers import SAMPLES, run_cli, sign, small_config
 from torch.testing import assert_close
 
 from iats_d2 import InputError, Spotter, TextTrainer
-from iats_d2.data.photos import read_photo
-from iats_d2.engine.export import export
+from iats_d2.pipeline.photos import read_photo
+from iats_d2.export import export
 from iats_d2.model_file import SHIPPED_WEIGHTS
 from iats_d2.structures import PRINTABLE_ASCII
 

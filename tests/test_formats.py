@@ -16,7 +16,7 @@ from iats_d2.data.coco import make_annotation, polygon_of
 from iats_d2.data.conversion import with_photos
 from iats_d2.data.formats import FORMATS, read_labels
 from iats_d2.data.order import recover_order
-from iats_d2.data.photos import read_photo
+from iats_d2.pipeline.photos import read_photo
 
 BOX = [100, 200, 300, 200, 300, 240, 100, 240]
 POINTS = np.reshape(BOX, (4, 2)).tolist()

@@ -15,7 +15,7 @@ from iats_d2 import InputError
 from iats_d2.data.catalog import load_dataset, load_labels
 from iats_d2.data.coco import polygon_of, signed_area
 from iats_d2.data.formats import read_labels
-from iats_d2.data.photos import read_photo
+from iats_d2.pipeline.photos import read_photo
 
 
 def texts_in(folder, name, content):

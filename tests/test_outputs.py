@@ -17,7 +17,7 @@ from PIL import Image
 
 from iats_d2 import InputError, Spotter
 from iats_d2.data.catalog import load_dataset
-from iats_d2.engine.outputs import RESULTS, check_outputs
+from iats_d2.outputs import RESULTS, check_outputs
 from iats_d2.files import replacing
 from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
 

@@ -6,7 +6,7 @@ from helpers import png_header, sign, words_in
 from PIL import Image
 
 from iats_d2 import InputError
-from iats_d2.data.photos import probe_photo, read_photo
+from iats_d2.pipeline.photos import probe_photo, read_photo
 
 PLAIN = Image.fromarray(sign("OPEN\nDAILY", (420, 300), (140, 100)))
 # What a camera stores for each EXIF orientation.

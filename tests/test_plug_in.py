@@ -14,7 +14,7 @@ from torch.testing import assert_close
 from iats_d2 import InputError, TextDatasetMapper, TextTrainer
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.targets import word_instances
-from iats_d2.engine.configs import resolved
+from iats_d2.training.configs import resolved
 
 SHALLOW = {"MODEL.RESNETS.DEPTH": 18, "MODEL.RESNETS.RES2_OUT_CHANNELS": 64}
 FASTER = "COCO-Detection/faster_rcnn_R_50_FPN_1x.yaml"

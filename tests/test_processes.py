@@ -12,7 +12,7 @@ from helpers import ROOT, SAMPLES, SMALL, flat, small_config
 
 from iats_d2 import TextTrainer
 from iats_d2.data.coco import load_text_json, write_text_json
-from iats_d2.engine.launch import launch
+from iats_d2.training.launch import launch
 
 LITE = ROOT / "configs/IATS/lite.yaml"
 ON_SAMPLES = {"DATASETS.TEST": (str(SAMPLES),), "INPUT.MIN_SIZE_TEST": 512}

@@ -18,7 +18,7 @@ from torch.testing import assert_close
 
 from iats_d2 import InputError, Spotter
 from iats_d2.engine.lines import sort_into_lines
-from iats_d2.engine.overlay import draw_overlay
+from iats_d2.pipeline.drawing import draw_overlay
 from iats_d2.files import find_files
 from iats_d2.structures import TextBoundaries
 

@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from iats_d2 import InputError
 from iats_d2.structures import CharacterBoxes, Charset, TextBoundaries, Transcripts, polylines
-from iats_d2.structures.sides import split_sides
+from iats_d2.geometry.sides import split_sides
 from iats_d2.structures.views import BETWEEN, COMPOSED, HALF_TURN, NUM_VIEWS
 
 

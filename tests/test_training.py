@@ -12,9 +12,9 @@ from torch.testing import assert_close
 
 from iats_d2 import InputError, Spotter, TextTrainer
 from iats_d2.data.coco import load_text_json, write_text_json
-from iats_d2.engine.checkpointer import stored_charset
-from iats_d2.engine.preflight import fitted_to_labels
-from iats_d2.engine.solver import HoldThenDecay, Muon
+from iats_d2.training.checkpointer import stored_charset
+from iats_d2.training.preflight import fitted_to_labels
+from iats_d2.training.solver import HoldThenDecay, Muon
 from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
 from iats_d2.structures import PRINTABLE_ASCII
 

@@ -17,6 +17,12 @@ from .serve import serve
 from .synth import synth
 from .train import train
 
+# What the light install lacks.
+_TRAINING_MODULES = frozenset(
+    {"detectron2", "fontTools", "matplotlib", "onnx", "pycocotools", "rapidfuzz", "safetensors"}
+    | {"scipy", "timm", "torch", "torchvision", "yaml"}
+)
+
 app = typer.Typer(
     help="Find and read text in photos, whichever way it runs.",
     add_completion=False,
@@ -46,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         report(error)
         sys.exit(1)
     except ModuleNotFoundError as error:
-        if error.name not in ("cv2", "detectron2"):
+        if error.name is None or error.name.partition(".")[0] not in _TRAINING_MODULES:
             raise
-        report(InputError(f"{error.name} is not installed. {HOW_TO_INSTALL}"))
+        report(InputError(f"this command {HOW_TO_INSTALL}"))
         sys.exit(1)

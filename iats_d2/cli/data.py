@@ -50,10 +50,10 @@ def convert(
     device: Device = None,
 ) -> None:
     """Turn another tool's labels into a dataset."""
-    from ..data.conversion import split_off, with_photos, write_datasets
+    from ..data.conversion import DATASET, split_off, with_photos, write_datasets
     from ..data.formats import carries_order, get_format, read_labels
     from ..data.order import clockwise
-    from ..engine.outputs import DATASET, check_outputs
+    from ..outputs import check_outputs
 
     outputs = [out, val] if val else [out]
     records = read_labels(source_format, labels)
@@ -111,8 +111,8 @@ def preview(
     from ..data.catalog import load_dataset
     from ..data.mapper import TextDatasetMapper
     from ..data.preview import write_preview
-    from ..engine.configs import FINE_TUNING_CONFIG, load_config
-    from ..engine.outputs import PREVIEW, check_outputs
+    from ..outputs import PREVIEW, check_outputs
+    from ..training.configs import FINE_TUNING_CONFIG, load_config
 
     check_outputs([(out, PREVIEW)])
     records = load_dataset(dataset)
@@ -128,12 +128,12 @@ def preview(
 
 def _recover_order(records: list[dict[str, Any]], weights: str | None, device: str | None) -> None:
     from ..data.order import recover_order
-    from ..data.photos import read_photo
-    from ..engine.spotter import Spotter
+    from ..pipeline.ocr import OCR
+    from ..pipeline.photos import read_photo
 
-    spotter = Spotter(weights, device)
+    ocr = OCR(weights, device=device)
     for record in with_progress(records, "Ordering"):
-        read = partial(spotter.read_as_drawn, read_photo(record["file_name"]))
+        read = partial(ocr.read_as_drawn, read_photo(record["file_name"]))
         record["annotations"] = recover_order(record["annotations"], read)
 
 

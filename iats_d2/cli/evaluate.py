@@ -39,7 +39,6 @@ def evaluate(
     """Score predictions or a model as the Total-Text, CTW1500 and ICDAR 2015 benchmarks do."""
     from ..data.catalog import is_word_list, load_dataset, load_labels, require_text
     from ..data.dataset_views import split_view
-    from ..engine.outputs import REPORT, check_outputs
     from ..evaluation.average_precision import average_precision
     from ..evaluation.lexicon import lexicon_for
     from ..evaluation.measures import get_measure
@@ -47,6 +46,7 @@ def evaluate(
     from ..evaluation.protocols import get_protocol
     from ..evaluation.report import write_report
     from ..evaluation.scoring import Comparison, score_crops
+    from ..outputs import REPORT, check_outputs
 
     dataset, view = split_view(truth)
     rule, cropped = get_protocol(protocol), is_word_list(dataset)
@@ -101,8 +101,8 @@ def _read(
     records: list[dict[str, Any]], cropped: bool, weights: str | None, device: str | None
 ) -> "list[ScoredPhoto]":
     from ..data.mapper import record_photo
-    from ..engine.spotter import Spotter
     from ..evaluation.evaluator import predictions_of
+    from ..modeling.spotter import Spotter
 
     spotter = Spotter(weights, device)
     photos = map(record_photo, with_progress(records, "Reading"))

@@ -4,5 +4,11 @@ from typing import Annotated
 
 from typer import Option
 
-Weights = Annotated[str | None, Option(help="A model file, in place of the shipped one.")]
-Device = Annotated[str | None, Option(help="Such as cpu or cuda. The GPU if there is one.")]
+Weights = Annotated[
+    str | None, Option(help="A model file or an export, in place of the shipped one.")
+]
+Device = Annotated[
+    str | None,
+    Option(help="Such as cpu or cuda. Without it, only a .safetensors file runs on a GPU."),
+]
+Threads = Annotated[int | None, Option(min=1, help="How many cores to use. All by default.")]

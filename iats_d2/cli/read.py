@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 from ..errors import InputError
 from ..files import find_files, replacing
 from .messages import report, with_progress
-from .options import Device, Weights
+from .options import Device, Threads, Weights
 
 
 def read(
@@ -31,13 +31,12 @@ def read(
     allow: Annotated[str | None, Option(help="The only characters that can occur.")] = None,
     weights: Weights = None,
     device: Device = None,
+    threads: Threads = None,
 ) -> None:
     """Read the text in photos, and write one line of JSON for each."""
-    from ..data.photos import PHOTO_SUFFIXES, read_photo
-    from ..engine.outputs import OVERLAY, OVERLAY_COMMENT, RESULTS, check_outputs
-    from ..engine.overlay import draw_overlay
-    from ..engine.results import photo_result, text_lines
-    from ..engine.spotter import Spotter
+    from ..outputs import OVERLAY, OVERLAY_COMMENT, RESULTS, check_outputs
+    from ..pipeline.ocr import OCR
+    from ..pipeline.photos import PHOTO_SUFFIXES
 
     photos = find_files(paths, PHOTO_SUFFIXES)
     if vis:  # An earlier run's overlays may lie among them.
@@ -47,15 +46,15 @@ def read(
     overlays = _overlay_paths(photos, vis, OVERLAY.suffix) if vis else {}
     outputs = [(out, RESULTS), *((path, OVERLAY) for path in overlays.values())]
     check_outputs(outputs, [*photos, weights, lexicon])
-    spotter = Spotter(weights, device, allow, lexicon)
+    ocr = OCR(weights, threads, allow, lexicon, device)
 
     def read_crop(path: Path) -> Any:
         try:
-            return spotter.read_crop(path)
+            return ocr.read_crop(path)
         except InputError as error:
             return error
 
-    results = map(read_crop, photos) if cropped else spotter.read_many(photos, return_errors=True)
+    results = map(read_crop, photos) if cropped else ocr.read_many(photos, return_errors=True)
     failures = 0
     with ExitStack() as stack:
         file = None
@@ -64,18 +63,18 @@ def read(
             file = stack.enter_context(
                 partial.open("w", encoding="utf-8", errors="backslashreplace")
             )
-        for path, words in zip(with_progress(photos, "Reading"), results, strict=True):
-            if isinstance(words, InputError):
-                report(words)
+        for path, page in zip(with_progress(photos, "Reading"), results, strict=True):
+            if isinstance(page, InputError):
+                report(page)
                 failures += 1
                 continue
-            result = photo_result(str(path), words)
             if text:
-                print(f"{path}:", *(text_lines(result) or ["(no text)"]), sep="\n  ", flush=True)
+                lines = [line.text for line in page.lines] or ["(no text)"]
+                print(f"{path}:", *lines, sep="\n  ", flush=True)
             if file or not text:
-                print(json.dumps(result, ensure_ascii=False), file=file, flush=True)
+                print(json.dumps(page.to_dict(), ensure_ascii=False), file=file, flush=True)
             if vis:
-                overlay = draw_overlay(read_photo(path), result["instances"])
+                overlay = page.draw(path)
                 with replacing(overlays[path]) as picture:
                     overlay.save(picture, "JPEG", quality=90, comment=OVERLAY_COMMENT)
         if failures == len(photos):  # Leaving from in here keeps an earlier --out.

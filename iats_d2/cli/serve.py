@@ -31,7 +31,7 @@ def serve(
 
     from ..app import create_app
     from ..app.access import is_loopback
-    from ..engine.spotter import Spotter
+    from ..modeling.spotter import Spotter
 
     if token is not None and len(token) < _MIN_TOKEN_LENGTH:
         raise InputError(f"the token needs at least {_MIN_TOKEN_LENGTH} characters")

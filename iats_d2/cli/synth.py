@@ -38,7 +38,7 @@ def synth(
     from ..data.charset_file import characters_of
     from ..data.coco import write_text_json
     from ..data.synth import Generator
-    from ..engine.outputs import check_new_folder
+    from ..outputs import check_new_folder
     from ..structures import PRINTABLE_ASCII
 
     check_new_folder(out)

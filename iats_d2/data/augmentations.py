@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from detectron2.data import transforms as T
 
+from ..pipeline.photos import resize
 from ..structures import TextBoundaries
-from .photos import resize
 
 _UPRIGHT_DEGREES = 10
 _MAX_UPSCALE = 2.5

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from ..errors import InputError
+from ..pipeline.photos import probe_photo
 from .coco import Record, unusable
 from .formats import read_labels
 from .frames import in_viewers_frame
 from .order import clockwise
-from .photos import probe_photo
 
 
 class Layout(NamedTuple):

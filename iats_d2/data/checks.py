@@ -9,9 +9,9 @@ import shapely
 from detectron2.data import DatasetCatalog
 
 from ..errors import InputError
+from ..pipeline.photos import check_labelled_size, probe_photo
 from .catalog import is_word_list, load_labels
 from .coco import Record, load_text_json, polygon_of, unusable, words_of
-from .photos import check_labelled_size, probe_photo
 
 
 class Problem(NamedTuple):

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError, located
 from ..files import StrPath, first_bytes, read_json, replacing
+from ..geometry.polylines import signed_areas
 from ..structures import LAYOUTS
 
 Record = dict[str, Any]
@@ -46,8 +47,7 @@ def polygon_of(annotation: dict[str, Any]) -> np.ndarray:
 
 def signed_area(polygon: np.ndarray) -> float:
     """Positive for a polygon that runs clockwise on screen."""
-    x, y = polygon.T
-    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
+    return float(signed_areas(polygon[None])[0])
 
 
 def checked_polygon(numbers: ArrayLike, dont_care: bool) -> np.ndarray:

@@ -11,10 +11,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import StrPath, find_files, replacing
-from .coco import CONVERTED, Record, encode_dataset
+from ..outputs import Kind
+from ..pipeline.photos import PHOTO_SUFFIXES, check_labelled_size, probe_photo
+from .coco import CONVERTED, Record, encode_dataset, is_converted
 from .frames import in_viewers_frame
 from .photo_finder import PhotoFinder
-from .photos import PHOTO_SUFFIXES, check_labelled_size, probe_photo
+
+DATASET = Kind("result of `iats data convert`", is_converted, ".json")
 
 
 def with_photos(records: Sequence[Record], folder: Path, frame: str = "viewer") -> list[Record]:

@@ -12,8 +12,8 @@ import torch
 from detectron2.structures import Instances
 from torch import Tensor
 
+from ..geometry.strips import strip_boundary
 from ..structures import TextBoundaries, Transcripts
-from ..structures.strips import strip_boundary
 from .strip_distortions import distort_crops
 from .word_crops import CROP_MARGIN, WordCrop
 
@@ -59,7 +59,7 @@ def crop_batches(
 
         count, _, height, width = crops.shape
         points = strip_boundary(num_points, (height, width), (CROP_MARGIN, CROP_MARGIN))
-        points = points.repeat(count, 1, 1)
+        points = torch.from_numpy(points).repeat(count, 1, 1)
         if distort:
             crops = distort_crops(crops)
             slants = _MAX_SLANT * (2 * torch.rand(count, 1) - 1) * (torch.rand(count, 1) < 0.3)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..pipeline.photos import Probe
 from .coco import Record, make_annotation, polygon_of
-from .photos import Probe
 
 # For each EXIF orientation: whether x and y swap, and then whether each runs backwards.
 _MOVES = {

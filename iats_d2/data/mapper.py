@@ -1,4 +1,3 @@
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,23 +8,15 @@ from detectron2.data import transforms as T
 from detectron2.data.detection_utils import build_augmentation, create_keypoint_hflip_indices
 
 from ..errors import InputError
+from ..pipeline.photos import check_labelled_size, read_photo, resize, wiped
+from ..pipeline.scales import usual_scale
+from ..pipeline.settings import Scales
+from ..structures.maps import to_tensor
 from .augmentations import RandomDistortion, RandomPose
 from .catalog import registered
 from .coco import Record, polygon_of, words_of
-from .photos import check_labelled_size, read_photo, resize, wiped
 from .priors import prior_targets
 from .targets import add_rotated_boxes, add_stock_targets, is_legible, move_words, word_instances
-
-# No coarser scale is shorter than this.
-_MIN_SIDE = 48
-# The finest scale leaves a photo its own size up to this long side.
-_FINE_SIDE = 2048
-# A finer scale is worth its time from the first ratio on; past the second, text falls between two.
-_MIN_SCALE_STEP, _MAX_SCALE_STEP = 1.4, 5.0
-
-
-def to_tensor(image: np.ndarray) -> torch.Tensor:
-    return torch.from_numpy(np.require(image, requirements=["C", "W"])).permute(2, 0, 1)
 
 
 def record_photo(record: Record) -> np.ndarray:
@@ -48,8 +39,7 @@ class TextDatasetMapper:
     Args:
         augmentations: any of Detectron2's or ours, for training.
         test_size: the short side in testing, and a limit on the long side.
-        max_upscale, coarse_scale, min_fine_scale: as in ``INPUT.TEXT``. The last two add
-            ``other_scales`` in testing.
+        max_upscale: as in ``INPUT.TEXT``.
         detector: whose targets to add: IBM's "priors" at ``prior_stride``, "rotated" boxes, or the
             "stock" boxes of ``DatasetMapper``, with masks in ``mask_format`` unless that is None.
         give_boundaries: in testing, add the true ``boundaries``, for a model that only reads.
@@ -63,8 +53,6 @@ class TextDatasetMapper:
         augmentations: Sequence[T.Augmentation | T.Transform] = (),
         test_size: tuple[int, int] = (800, 1333),
         max_upscale: float = 0.0,
-        coarse_scale: float = 0.0,
-        min_fine_scale: float = 0.0,
         image_format: str = "RGB",
         num_points: int = 16,
         detector: str = "stock",
@@ -77,10 +65,7 @@ class TextDatasetMapper:
             raise InputError(f"INPUT.FORMAT must be 'RGB' or 'BGR', not {image_format!r}")
         self.is_train = is_train
         self.augmentations = T.AugmentationList(augmentations)
-        self.test_size = test_size
-        self.max_upscale = max_upscale
-        self.coarse_scale = coarse_scale
-        self.min_fine_scale = min_fine_scale
+        self.scales = Scales(test_size[0], test_size[1], max_upscale)
         self.image_format = image_format
         self.num_points = num_points
         self.detector = detector
@@ -103,8 +88,6 @@ class TextDatasetMapper:
             "augmentations": _augmentations(cfg, stock=detector == "stock") if is_train else (),
             "test_size": (cfg.INPUT.MIN_SIZE_TEST, cfg.INPUT.MAX_SIZE_TEST),
             "max_upscale": cfg.INPUT.TEXT.MAX_UPSCALE,
-            "coarse_scale": cfg.INPUT.TEXT.COARSE_SCALE,
-            "min_fine_scale": cfg.INPUT.TEXT.MIN_FINE_SCALE,
             "image_format": cfg.INPUT.FORMAT,
             "num_points": cfg.MODEL.TEXT.NUM_POINTS,
             "detector": detector,
@@ -120,32 +103,16 @@ class TextDatasetMapper:
         inputs["height"], inputs["width"] = photo.shape[:2]
         if self.is_train:
             return inputs | self._training_inputs(photo, record)
-        short_side, long_limit = self.test_size
-        scale = min(short_side / min(photo.shape[:2]), long_limit / max(photo.shape[:2])) or 1
-        scale = min(scale, self.max_upscale or scale)
         if self.give_boundaries:
             words = word_instances(words_of(record), photo.shape[:2], self.num_points)
             inputs["boundaries"] = words.gt_boundaries
-        image = resize(photo, scale)
-        others = [resize(photo, each) for each in self._finer_scales(scale, max(photo.shape[:2]))]
-        coarser = image
-        while 0 < self.coarse_scale < 1 and min(coarser.shape[:2]) * self.coarse_scale >= _MIN_SIDE:
-            others.append(coarser := resize(coarser, self.coarse_scale))
-        inputs["other_scales"] = list(map(self._backbone_input, others))
-        return inputs | self._images(image, photo)
-
-    def _finer_scales(self, scale: float, long_side: int) -> list[float]:
-        finest = min(max(_FINE_SIDE / long_side, self.min_fine_scale), 1)
-        if not self.min_fine_scale or finest < _MIN_SCALE_STEP * scale:
-            return []
-        steps = math.ceil(math.log(finest / scale, _MAX_SCALE_STEP))
-        return np.geomspace(scale, finest, steps + 1)[1:].tolist()
+        return inputs | self._images(
+            resize(photo, usual_scale(photo.shape[:2], self.scales)), photo
+        )
 
     def _images(self, image: np.ndarray, photo: np.ndarray) -> dict[str, torch.Tensor]:
-        return {"image": self._backbone_input(image), "photo": to_tensor(photo)}
-
-    def _backbone_input(self, image: np.ndarray) -> torch.Tensor:
-        return to_tensor(image[..., ::-1] if self.image_format == "BGR" else image)
+        image = image[..., ::-1] if self.image_format == "BGR" else image
+        return {"image": to_tensor(image), "photo": to_tensor(photo)}
 
     def _training_inputs(self, photo: np.ndarray, record: Record) -> dict[str, Any]:
         everything = record.get("annotations", []) if self.detector == "stock" else words_of(record)

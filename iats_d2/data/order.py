@@ -6,22 +6,20 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import torch
-from detectron2.structures import Instances
 from rapidfuzz.distance import Levenshtein
 
-from ..structures import STACKED, TextBoundaries
-from ..structures.charset import LOOK_ALIKES
-from ..structures.sides import distinct_points, split_sides, turning_angles
+from ..characters import LOOK_ALIKES
+from ..geometry.boundaries import MIN_ADVANCE, Boundaries
+from ..geometry.sides import distinct_points, split_sides, turning_angles
+from ..pipeline.orientation import log_softmax
+from ..pipeline.words import STACKED, Readings
 from .coco import make_annotation, polygon_of, signed_area
 
-# Reads boundaries just as they are drawn: gives ``transcripts``, ``view_logits`` and ``layouts``.
-ReadAsDrawn = Callable[[TextBoundaries], Instances]
+# Reads boundaries just as they are drawn.
+ReadAsDrawn = Callable[[Boundaries], Readings]
 
 _NUM_POINTS = 16
 _MAX_STARTS = 4
-# Text is no narrower than this, in heights a character.
-_MIN_ADVANCE = 0.12
 # In radians: how much less square than the best start's the corners of another may be.
 _SQUARENESS_MARGIN = 1.5
 # The weights of all that speaks for an order, in nats.
@@ -51,9 +49,9 @@ def recover_order(words: Sequence[dict[str, Any]], read: ReadAsDrawn) -> list[di
         tried = [(index, *each) for index in pending for each in candidates[index][ranks]]
         if not tried:
             break
-        readings = read(TextBoundaries.from_polygons([each[1] for each in tried], _NUM_POINTS))
-        poses = readings.view_logits.log_softmax(1)[:, 0].clamp(min=-_MAX_POSE_EVIDENCE).tolist()
-        texts, layouts = map(_folded, readings.transcripts), readings.layouts.tolist()
+        readings = read(Boundaries.from_polygons([each[1] for each in tried], _NUM_POINTS))
+        poses = log_softmax(readings.view_logits)[:, 0].clip(min=-_MAX_POSE_EVIDENCE).tolist()
+        texts, layouts = map(_folded, readings.texts), readings.layouts.tolist()
         sure = set()
         for (index, polygon, prior), text, pose, layout in zip(
             tried, texts, poses, layouts, strict=True
@@ -99,12 +97,12 @@ def _candidates(given: np.ndarray, characters: int) -> list[tuple[np.ndarray, fl
         return []
     wound = points if signed_area(points) > 0 else points[::-1]
     starts = [np.roll(wound, -start, axis=0) for start in range(len(wound))]
-    boundaries = TextBoundaries.from_polygons(starts, _NUM_POINTS)
+    boundaries = Boundaries.from_polygons(starts, _NUM_POINTS)
     aspects = boundaries.aspects()
-    narrow = aspects < min(_MIN_ADVANCE * characters if characters else 1, aspects.max())
-    skews = torch.tensor(list(map(_skew, starts))).masked_fill(narrow, torch.inf)
+    narrow = aspects < min(MIN_ADVANCE * characters if characters else 1, aspects.max())
+    skews = np.where(narrow, np.inf, list(map(_skew, starts)))
     skews -= skews.min()
-    uprights = boundaries.angles().deg2rad().cos()
+    uprights = np.cos(np.deg2rad(boundaries.angles()))
 
     candidates = []
     for start in skews.argsort(stable=True)[:_MAX_STARTS].tolist():

@@ -8,11 +8,12 @@ import torch
 
 from .. import pages
 from ..files import StrPath
+from ..geometry.strips import strip_widths
+from ..pipeline.photos import resize
 from ..structures import LAYOUTS, PixelPyramid
-from ..structures.strips import spline_grid, strip_widths
+from ..structures.strips import spline_grid
 from .coco import Record, polygon_of, words_of
 from .mapper import TextDatasetMapper
-from .photos import resize
 
 _PHOTO_SIDE = 800
 _STRIP_HEIGHT = 40
@@ -44,7 +45,7 @@ def _photo(record: Record, mapper: TextDatasetMapper) -> dict[str, Any]:
 def _strips(inputs: dict[str, Any]) -> Iterator[dict[str, Any]]:
     words = inputs["instances"][inputs["instances"].gt_whole]
     source = PixelPyramid(inputs["photo"][None], [words.image_size])
-    widths = strip_widths(words.gt_boundaries.aspects(), _STRIP_HEIGHT, _STRIP_WIDTHS)
+    widths = strip_widths(words.gt_boundaries.numpy().aspects(), _STRIP_HEIGHT, _STRIP_WIDTHS)
     for index, text in enumerate(words.gt_transcripts):
         boundary = words.gt_boundaries[index]
         grid = spline_grid(boundary, (_STRIP_HEIGHT, int(widths[index])), margin=(2, 2))

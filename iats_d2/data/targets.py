@@ -12,7 +12,8 @@ from detectron2.data.transforms import Transform
 from detectron2.structures import BitMasks, BoxMode, Instances, PolygonMasks
 from torch import Tensor
 
-from ..structures import LAYOUTS, CharacterBoxes, TextBoundaries, Transcripts, polylines
+from ..geometry import polylines
+from ..structures import LAYOUTS, CharacterBoxes, TextBoundaries, Transcripts
 from .coco import polygon_of
 
 Annotations = Sequence[dict[str, Any]]
@@ -82,7 +83,7 @@ def add_rotated_boxes(words: Instances) -> Instances:
     seen = torch.from_numpy(shapely.area(visible) > 0) & is_legible(words.gt_boundaries)
     words, points = words[seen], [shapely.get_coordinates(shape) for shape in visible[seen.numpy()]]
     words.gt_boxes = words.gt_boundaries.rotated_boxes(
-        polylines.stack_ragged(points) if points else None
+        torch.from_numpy(polylines.stack_ragged(points)) if points else None
     )
     words.gt_classes = torch.zeros(len(words), dtype=torch.long)
     return words[words.gt_boxes.nonempty(threshold=_MIN_HEIGHT)]

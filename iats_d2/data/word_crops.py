@@ -8,12 +8,15 @@ import cv2
 import numpy as np
 import torch
 
+from ..geometry.boundaries import MIN_ADVANCE
+from ..geometry.neighbours import Reach, chains, envelope, possible_links
+from ..geometry.strips import strip_widths
 from ..structures import STACKED, PixelPyramid, TextBoundaries
-from ..structures.neighbours import Reach, chains, envelope, possible_links
-from ..structures.strips import spline_grid, strip_widths
+from ..structures.maps import to_tensor
+from ..structures.strips import spline_grid
 from ..structures.views import training_views
 from .coco import Record, words_of
-from .mapper import record_photo, to_tensor
+from .mapper import record_photo
 from .synth import Generator
 from .synth.chance import Rng, pick
 from .targets import word_instances
@@ -21,8 +24,6 @@ from .targets import word_instances
 TEXT_HEIGHT = 32
 # Context on every side, for a jittered boundary to reach into.
 CROP_MARGIN = 10
-# Text that is narrower than this, in heights a character, is labelled across its reading order.
-_MIN_ADVANCE = 0.12
 _REACH = Reach(gap=1.3, overlap=0.15, drift=0.4, height_ratio=2.0)
 # How many words a crop of a line is to hold, and how long it may be in heights.
 _PHRASE_WORDS, _MAX_PHRASE_ASPECT = (1, 1, 1, 2, 2, 3, 4, 6), 16
@@ -71,7 +72,7 @@ class WordCutter:
         texts, layouts = words.gt_transcripts.tolist(), words.gt_layouts.tolist()
         links = np.zeros((0, 2), int)
         if len(words) > 1:
-            links = possible_links(words.gt_boundaries, words.gt_layouts == STACKED, _REACH).numpy()
+            links = possible_links(words.gt_boundaries.numpy(), np.equal(layouts, STACKED), _REACH)
         points = words.gt_boundaries.tensor.numpy()
         runs, outlines = zip(*self._runs(rng, points, chains(links, len(words))), strict=True)
 
@@ -82,11 +83,11 @@ class WordCutter:
         boundaries = boundaries.extended(torch.from_numpy(overruns).float())
         aspects = boundaries.aspects()
         lengths = torch.tensor([sum(len(texts[word]) for word in run) for run in runs])
-        usable = (aspects > _MIN_ADVANCE * lengths) & (boundaries.heights() > 1)
+        usable = (aspects > MIN_ADVANCE * lengths) & (boundaries.heights() > 1)
         if (views := training_views(aspects, self.wrong_order_share)).any():
             aspects = (boundaries := boundaries.viewed(views)).aspects()
         stretches = torch.from_numpy(rng.uniform(0.8, 1.15, len(runs)))
-        widths = strip_widths((aspects * stretches).float(), self.height, self.widths).tolist()
+        widths = strip_widths((aspects * stretches).numpy(), self.height, self.widths).tolist()
 
         source, crops = PixelPyramid(to_tensor(photo)[None], [photo.shape[:2]]), []
         for width in set(widths):

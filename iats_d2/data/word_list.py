@@ -8,9 +8,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import StrPath
+from ..pipeline.photos import PHOTO_SUFFIXES, probe_photo
 from ..tables import read_rows
 from .coco import Record, make_annotation
-from .photos import PHOTO_SUFFIXES, probe_photo
 
 
 def load_word_list(path: StrPath) -> list[Record]:

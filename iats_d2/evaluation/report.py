@@ -9,9 +9,9 @@ import numpy as np
 from .. import pages
 from ..data.coco import polygon_of, signed_area
 from ..data.mapper import record_photo
-from ..data.photos import resize
 from ..errors import InputError
 from ..files import StrPath
+from ..pipeline.photos import resize
 from .scoring import Outcome
 
 _SHOWN = 60

@@ -1,8 +1,8 @@
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
@@ -11,13 +11,19 @@ from detectron2.utils.events import get_event_storage
 from torch import Tensor, nn
 
 from ..errors import InputError
+from ..geometry.arrays import to_numpy
+from ..pipeline.detection import size_ratios
+from ..pipeline.model import Maps, Sizes
+from ..pipeline.settings import Settings
+from ..pipeline.spotting import spot
+from ..pipeline.words import Read
 from ..structures import FeatureMap, TextBoundaries
+from ..structures.maps import to_tensor
 from .boundary import BoundaryDetector
 from .reading import Reader
-from .reading.lines import read_in_lines, true_lines
-from .repeats import without_repeats
-from .scales import in_tiles, merge_scales
-from .words import Inputs, keep_legible, output_sizes, rescale_words, split_words, training_words
+from .reading.lines import true_lines
+from .reading.stored import with_stored_reader
+from .words import Inputs, output_sizes, photo_pyramid, to_instances, training_words
 
 # Training reads at most one line for each this many words.
 _WORDS_PER_LINE = 6
@@ -26,15 +32,16 @@ _WORDS_PER_LINE = 6
 @META_ARCH_REGISTRY.register()
 class IATS(nn.Module):
     """
-    The IATS text spotter: a detector of boundaries and a reader, without ROIs.
+    The IATS text spotter: a detector of boundaries and a reader, without ROIs. In inference it is
+    the pipeline's PyTorch ``Stages``.
 
     Args:
         backbone: gives ``detection`` features, and ``recognition`` for a reader of features.
         detector, reader: either may be None, which trains or runs the other alone.
         loss_weights: Eq. 19's weights of REM and BRM.
         pretrain_iterations: if not 0, the run over which they fall from e times as much.
-        split_at_spaces: make several words of one that is read with spaces.
-        join_pieces: with that, read neighbours as one line, whose spaces alone part its words.
+        settings: for the pipeline.
+        input_format: the channel order that the backbone takes, "RGB" or "BGR".
     """
 
     pixel_mean: Tensor
@@ -49,34 +56,31 @@ class IATS(nn.Module):
         reader: Reader | None,
         pixel_mean: Sequence[float],
         pixel_std: Sequence[float],
-        score_threshold: float,
+        settings: Settings,
         max_train_words: int,
         loss_weights: Sequence[float],
         pretrain_iterations: int = 0,
-        split_at_spaces: bool = False,
-        join_pieces: bool = False,
+        input_format: str = "RGB",
     ) -> None:
         super().__init__()
         self.backbone = backbone
         self.detector = detector
         self.reader = reader
-        self.score_threshold = score_threshold
+        self.settings = settings
         self.max_train_words = max_train_words
         self.loss_weights = loss_weights
         self.pretrain_iterations = pretrain_iterations
-        self.split_at_spaces = split_at_spaces
-        self.reads_lines = split_at_spaces and join_pieces
+        self.input_format = input_format
         self.register_buffer("pixel_mean", torch.tensor(pixel_mean).view(-1, 1, 1), False)
         self.register_buffer("pixel_std", torch.tensor(pixel_std).view(-1, 1, 1), False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
-    def from_config(cls, cfg: CfgNode, backbone: Backbone | None = None) -> dict[str, Any]:
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         iats = cfg.MODEL.IATS
         if not iats.DETECT and not iats.READ:
             raise InputError("MODEL.IATS.DETECT and MODEL.IATS.READ cannot both be off")
-        if iats.DETECT and backbone is None:
-            backbone = build_backbone(cfg)
+        backbone = build_backbone(cfg) if iats.DETECT else None
         shapes = backbone.output_shape() if backbone else {}
         return {
             "backbone": backbone,
@@ -84,13 +88,11 @@ class IATS(nn.Module):
             "reader": Reader(cfg, shapes) if iats.READ else None,
             "pixel_mean": cfg.MODEL.PIXEL_MEAN,
             "pixel_std": cfg.MODEL.PIXEL_STD,
-            "score_threshold": cfg.MODEL.TEXT.SCORE_THRESH_TEST,
+            "settings": Settings.from_config(with_stored_reader(cfg)),
             "max_train_words": cfg.MODEL.TEXT.MAX_TRAIN_WORDS,
             "loss_weights": iats.LOSS_WEIGHTS,
             "pretrain_iterations": cfg.SOLVER.MAX_ITER if iats.PRETRAIN_SCHEDULE else 0,
-            "split_at_spaces": iats.SPLIT_AT_SPACES
-            and cfg.MODEL.READER.RECOGNIZER == "CTCRecognizer",
-            "join_pieces": iats.JOIN_PIECES,
+            "input_format": cfg.INPUT.FORMAT,
         }
 
     @property
@@ -101,13 +103,12 @@ class IATS(nn.Module):
         """
         Args:
             batched_inputs: as ``TextDatasetMapper`` makes them. In inference, inputs that hold
-                ``boundaries``, in the original photo's coordinates, are read there. Those
-                with ``other_scales`` of their ``image`` are searched at these too.
+                ``boundaries``, in the original photo's coordinates, are read there.
 
         Returns:
             In training, the losses. Otherwise ``{"instances": ...}`` for each photo, in its
             original coordinates, with ``pred_boundaries``, ``pred_boxes``, ``pred_classes``,
-            ``scores``, and the fields that ``Reader.forward`` adds.
+            ``scores``, and the fields of what was read.
         """
         if self.training:
             return self.losses(batched_inputs)
@@ -122,30 +123,46 @@ class IATS(nn.Module):
             raise InputError(
                 "this model has no detector: it reads only boundaries that it is given"
             )
-        features = self._features(images)
-        detection = self._detection_map(features["detection"], images)
-        usual = detection, self.detector.ibm(features["detection"])
-        others = (image for each in batched_inputs for image in each.get("other_scales", ()))
-        found = self.detector([usual, *map(self._maps_in_tiles, others)])
-        words = merge_scales(found, batched_inputs)
-        words = words[words.scores > self.score_threshold]  # Reading can only lower a score.
-        if self.reader is None:
-            words = without_repeats(words, words.zoom)
-        else:
-            source = self.reader.source(batched_inputs, features)
-            read = partial(
-                self.reader, source, sizes=detection.image_sizes, split=self.split_at_spaces
-            )
-            if self.reads_lines:
-                scales = words.zoom.unique(return_inverse=True)[1]
-                words = read_in_lines(words, scales * len(images) + words.image_index, read)
-            else:
-                words = read(words)
-            words = keep_legible(words, self.score_threshold)
-            words = without_repeats(words, words.zoom)
-        words.remove("zoom")
+        resized = [self._reordered(to_numpy(each.permute(1, 2, 0))) for each in images]
+        photos = [
+            to_numpy(each["photo"].permute(1, 2, 0)) if "photo" in each else image
+            for each, image in zip(batched_inputs, resized, strict=True)
+        ]
         sizes = output_sizes(batched_inputs)
-        return split_words(rescale_words(words, detection.image_sizes, sizes), sizes)
+        ratios = size_ratios([photo.shape[:2] for photo in photos], sizes)
+        return [
+            to_instances(words.scaled(ratio), size, self.settings.reads).to(self.device)
+            for words, ratio, size in zip(spot(self, photos, resized), ratios, sizes, strict=True)
+        ]
+
+    @property
+    def feature_stride(self) -> int:
+        assert self.backbone is not None
+        return self.backbone.output_shape()["detection"].stride
+
+    def detect(self, images: Sequence[np.ndarray]) -> Maps:
+        assert self.detector is not None
+        features = self._features([to_tensor(self._reordered(image)) for image in images])
+        priors = self.detector.ibm.priors(self.detector.ibm(features["detection"]))
+        recognition = features.get(self.reader.in_feature) if self.reader else None
+        return Maps(features["detection"], priors, recognition)
+
+    def refine(
+        self, maps: Maps, sizes: Sizes, image_index: np.ndarray, contours: np.ndarray
+    ) -> np.ndarray:
+        assert self.detector is not None
+        features = FeatureMap(maps.features, sizes, self.feature_stride)
+        traced = (torch.from_numpy(each).to(self.device) for each in (image_index, contours))
+        return to_numpy(self.detector(features, maps.priors, *traced))
+
+    def read_stage(self, photos: Sequence[np.ndarray], maps: Maps, sizes: Sizes) -> Read:
+        assert self.reader is not None
+        source: FeatureMap
+        if maps.recognition is None:
+            source = photo_pyramid([{"photo": to_tensor(photo)} for photo in photos], self.device)
+        else:
+            source = FeatureMap(maps.recognition, sizes, self.reader.stride)
+        return self.reader.read_stage(source, [photo.shape[:2] for photo in photos])
 
     def losses(self, batched_inputs: Inputs) -> dict[str, Tensor]:
         images = [each["image"] for each in batched_inputs]
@@ -156,14 +173,17 @@ class IATS(nn.Module):
         found = None
         if self.detector is not None:
             priors = [each["priors"].to(self.device) for each in batched_inputs]
-            detection = self._detection_map(features["detection"], images)
+            sizes = [image.shape[1:] for image in images]
+            detection = FeatureMap(features["detection"], sizes, self.feature_stride)
             losses, found = self.detector.losses(detection, priors, words)
             weights = self.scheduled_loss_weights(get_event_storage().iter)
             losses = {name: loss * weights.get(name, 1.0) for name, loss in losses.items()}
         if self.reader is not None:
-            if self.reads_lines and found is not None and self.reader.characters is None:
+            if self.settings.lines and found is not None and self.reader.characters is None:
                 # A reader that saw only single words would forget its spaces.
-                lines = true_lines(words, self.max_train_words // _WORDS_PER_LINE)
+                lines = true_lines(
+                    words, self.max_train_words // _WORDS_PER_LINE, self.settings.lines
+                )
                 found = TextBoundaries.cat([found, lines.gt_boundaries])
                 words = Instances.cat([words, lines])
             losses |= self.reader.losses(self.reader.source(batched_inputs, features), words, found)
@@ -177,6 +197,9 @@ class IATS(nn.Module):
         )
         return {"loss_rem": rem * boost, "loss_brm": brm * boost}
 
+    def features(self, batched_inputs: Inputs) -> dict[str, Tensor]:
+        return self._features([each["image"] for each in batched_inputs])
+
     def _features(self, images: Sequence[Tensor]) -> dict[str, Tensor]:
         if self.backbone is None:
             return {}
@@ -189,19 +212,6 @@ class IATS(nn.Module):
             own.copy_(image.to(self.device)).sub_(self.pixel_mean).div_(self.pixel_std)
         return self.backbone(batch)
 
-    def _detection_map(self, features: Tensor, images: Sequence[Tensor]) -> FeatureMap:
-        assert self.backbone is not None
-        stride = self.backbone.output_shape()["detection"].stride
-        return FeatureMap(features, [image.shape[1:] for image in images], stride)
-
-    def _maps_in_tiles(self, image: Tensor) -> tuple[FeatureMap, Tensor]:
-        detector, backbone = self.detector, self.backbone
-        assert detector is not None and backbone is not None
-
-        def maps(tile: Tensor) -> tuple[Tensor, Tensor]:
-            features = self._features([tile])["detection"]
-            return features, detector.ibm(features)
-
-        strides = backbone.output_shape()["detection"].stride, detector.ibm.stride
-        features, logits = in_tiles(maps, strides, image)
-        return self._detection_map(features, [image]), logits
+    def _reordered(self, image: np.ndarray) -> np.ndarray:
+        """From RGB to the backbone's channel order, or back."""
+        return np.ascontiguousarray(image[..., ::-1]) if self.input_format == "BGR" else image

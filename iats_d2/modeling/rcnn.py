@@ -3,10 +3,13 @@ from typing import Any
 from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY, GeneralizedRCNN, detector_postprocess
 from detectron2.structures import ImageList, Instances
+from torch import Tensor
 
 from ..errors import InputError
+from ..pipeline.detection import size_ratios
+from ..structures import TextBoundaries
 from .reading import Reader
-from .words import Inputs, gather_words, output_sizes, rescale_words, split_words
+from .words import Inputs, output_sizes
 
 
 class TextImageList(ImageList):
@@ -41,6 +44,9 @@ class TextRCNN(GeneralizedRCNN):
         ]
         return TextImageList(super().preprocess_image(batched_inputs), inputs)
 
+    def features(self, batched_inputs: Inputs) -> dict[str, Tensor]:
+        return self.backbone(self.preprocess_image(batched_inputs).tensor)
+
     def inference(
         self,
         batched_inputs: Inputs,
@@ -56,8 +62,10 @@ class TextRCNN(GeneralizedRCNN):
             return results
         outputs = []
         for found, size in zip(results, output_sizes(batched_inputs), strict=True):
-            rescaled = rescale_words(gather_words([found]), [found.image_size], [size])
-            (found,) = split_words(rescaled, [found.image_size])
+            ratios = found.scores.new_tensor(size_ratios([found.image_size], [size])[0])
+            for name, field in found.get_fields().items():
+                if isinstance(field, TextBoundaries):
+                    found.set(name, field.scaled(ratios))
             outputs.append({"instances": detector_postprocess(found, *size)})
         return outputs
 

@@ -1,6 +1,8 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
@@ -9,11 +11,13 @@ from detectron2.structures import Instances
 from torch import Tensor
 
 from ..errors import InputError
+from ..geometry.arrays import to_numpy
+from ..pipeline.words import Words
 from ..structures import TextBoundaries
 from .boundary import MaskBoundaries
 from .rcnn import TextImageList, require_text_rcnn
 from .reading import Reader
-from .words import gather_words, legibility, split_words, training_words
+from .words import gather_words, to_instances, training_words
 
 
 @ROI_HEADS_REGISTRY.register()
@@ -21,7 +25,7 @@ class TextROIHeads(StandardROIHeads):
     """
     Detectron2's standard heads, unchanged, and a reader for what they find of ``text_classes``.
 
-    Every instance gains the fields of ``Reader.forward``. Those that were not read, for their class
+    Every instance gains the fields of a ``Spotter``'s words. Those that were not read, for their class
     or their low score, have their box as a boundary and an empty transcript.
 
     Args:
@@ -116,13 +120,24 @@ class TextROIHeads(StandardROIHeads):
     ) -> list[Instances]:
         """Add the text fields to each image's detected ``instances``."""
         found = gather_words(instances)
-        found.pred_boundaries = TextBoundaries.from_boxes(found.pred_boxes.tensor, self.num_points)
+        boundaries = TextBoundaries.from_boxes(found.pred_boxes.tensor, self.num_points)
         chosen = self._is_text(found.pred_classes) & (found.scores > self.score_threshold)
         if self.mask_boundaries is not None:
             ordered = self.mask_boundaries(features, images.image_sizes, found[chosen])
-            found.pred_boundaries.tensor[chosen] = ordered.tensor
+            boundaries.tensor[chosen] = ordered.tensor
+        scores, image_index, texts = map(
+            to_numpy, (found.scores.float(), found.image_index, chosen)
+        )
+        words = Words.unread(boundaries.numpy(), scores, image_index)
         source = self.reader.source(images.inputs, features)
-        found = self.reader(source, found, images.image_sizes, chosen)
+        read = self.reader(source, words[texts], images.image_sizes)
         # The stock scores stay as they are, for COCO's AP; an illegible word only loses its text.
-        found.pred_transcripts.tensor[legibility(found) <= self.score_threshold] = 0
-        return split_words(found, images.image_sizes)
+        read.texts[read.combined_scores() <= self.score_threshold] = ""
+        places = np.append(np.flatnonzero(texts), np.flatnonzero(~texts))
+        words = Words.concatenate([read, words[~texts]])[places.argsort()]
+        return [
+            to_instances(replace(words[image_index == index], extras=own), own.image_size).to(
+                chosen.device
+            )
+            for index, own in enumerate(instances)
+        ]

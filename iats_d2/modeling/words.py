@@ -1,16 +1,17 @@
-"""Between Detectron2's one ``Instances`` an image and the heads' one list of words a batch."""
+"""Between Detectron2's one ``Instances`` an image and the heads' and the pipeline's words."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from detectron2.structures import ImageList, Instances
-from torch import Tensor
 
-from ..structures import PixelPyramid, TextBoundaries
+from ..geometry.arrays import to_numpy
+from ..pipeline.model import Sizes
+from ..pipeline.words import Words, objects
+from ..structures import PixelPyramid, TextBoundaries, Transcripts
 
 Inputs = list[dict[str, Any]]
-Sizes = Sequence[Sequence[int]]
 
 
 def gather_words(per_image: Sequence[Instances]) -> Instances:
@@ -29,40 +30,38 @@ def training_words(targets: Sequence[Instances], limit: int) -> Instances:
     return words[whole[torch.randperm(len(whole), device=whole.device)[:limit]]]
 
 
-def split_words(words: Instances, sizes: Sizes) -> list[Instances]:
-    """The reverse of ``gather_words``, with the boxes and classes that Detectron2 expects."""
-    per_image = []
-    for index, size in enumerate(sizes):
-        own = words[words.image_index == index]
-        if not own.has("pred_boxes"):
-            own.pred_boxes = own.pred_boundaries.boxes()
-            own.pred_classes = torch.zeros_like(own.image_index)
-        own.remove("image_index")
-        per_image.append(Instances(tuple(size), **own.get_fields()))
-    return per_image
-
-
-def legibility(words: Instances) -> Tensor:
-    """Each word's score times the reader's confidence in a character of it, or 0 for no text."""
-    lengths = words.pred_transcripts.lengths()
-    return words.scores * words.text_scores ** (1 / lengths.clamp(min=1)) * (lengths > 0)
-
-
-def keep_legible(words: Instances, threshold: float) -> Instances:
-    """The words whose ``legibility``, which becomes their score, is above ``threshold``."""
-    words.scores = legibility(words)
-    return words[words.scores > threshold]
-
-
-def rescale_words(words: Instances, old_sizes: Sizes, new_sizes: Sizes) -> Instances:
-    """``words`` with their boundaries as they lie once their images are resized."""
-    scales = (torch.tensor(new_sizes) / torch.tensor(old_sizes)).flip(1)
-    scales = scales.to(words.image_index.device)[words.image_index]
+def to_instances(words: Words, size: Sequence[int], with_text: bool = True) -> Instances:
+    """One photo's words on the CPU, with the boxes and classes that Detectron2 expects."""
+    boundaries = TextBoundaries(words.boundaries.points)
     fields = {
-        name: field.scaled(scales) if isinstance(field, TextBoundaries) else field
-        for name, field in words.get_fields().items()
+        "pred_boxes": boundaries.boxes(),
+        "pred_classes": torch.zeros(len(words), dtype=torch.long),
+        **({} if words.extras is None else words.extras.get_fields()),
+        "pred_boundaries": boundaries,
+        "scores": torch.from_numpy(words.scores),
     }
-    return Instances(words.image_size, **fields)
+    if with_text:
+        fields |= {
+            "pred_transcripts": Transcripts.from_texts(words.texts.tolist()),
+            "text_scores": torch.from_numpy(words.text_scores),
+            "pred_layouts": torch.from_numpy(words.layouts),
+            "pred_alternatives": Transcripts.from_texts(words.alternatives.tolist()),
+            "pred_alternative_boundaries": TextBoundaries(words.alternative_boundaries.points),
+        }
+    return Instances(tuple(size), **fields)
+
+
+def to_words(instances: Instances) -> Words:
+    """The reverse of ``to_instances``, for ``instances`` on the CPU, which stay as ``extras``."""
+    words = Words.unread(instances.pred_boundaries.numpy(), to_numpy(instances.scores))
+    words.extras = instances
+    if instances.has("pred_transcripts"):
+        words.texts = objects(instances.pred_transcripts)
+        words.text_scores = to_numpy(instances.text_scores)
+        words.layouts = to_numpy(instances.pred_layouts)
+        words.alternatives = objects(instances.pred_alternatives)
+        words.alternative_boundaries = instances.pred_alternative_boundaries.numpy()
+    return words
 
 
 def output_sizes(batched_inputs: Inputs) -> Sizes:

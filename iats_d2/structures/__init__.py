@@ -1,14 +1,14 @@
 """
-Fields that ``Instances`` can index, move and concatenate, and the geometry under them.
-
-Points are (x, y) in Detectron2's convention: y runs down, and pixel i has its centre at i + 0.5.
+Fields that ``Instances`` can index, move and concatenate, and the maps that words are sampled from.
 """
 
+from ..characters import LATIN, PRINTABLE_ASCII, UNKNOWN_CHARACTER
+from ..pipeline.words import LAYOUTS, STACKED
 from .boundaries import TextBoundaries
 from .character_boxes import CharacterBoxes
-from .charset import LATIN, PRINTABLE_ASCII, UNKNOWN_CHARACTER, Charset
+from .charset import Charset
 from .maps import FeatureMap, PixelPyramid
-from .transcripts import LAYOUTS, STACKED, Transcripts
+from .transcripts import Transcripts
 
 __all__ = [
     "LATIN",

@@ -6,24 +6,6 @@ from torch import Tensor
 from ..errors import InputError
 from .transcripts import Transcripts, packed
 
-PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))
-# ASCII, the letters of Latin-1 and Latin Extended-A, and the signs that stand beside numbers.
-LATIN = (
-    PRINTABLE_ASCII
-    + "".join(filter(str.isalpha, map(chr, range(0xA0, 0x180))))
-    + "ȘșȚț€£¥¢°½¼¾×§‘’‚“”„«»‹›"
-)
-# Stands for any character outside a charset, such as another script's letter or an arrow.
-UNKNOWN_CHARACTER = "\ufffd"
-# Greek and Cyrillic letters, each with the Latin one that it is drawn as.
-LOOK_ALIKES = dict(
-    zip(
-        "ΑΒΕΖΗΙΚΜΝΟΡΤΥΧαικνορυχ" + "АВЕЅІЈКМНОРСТУХаеѕіјкорсух",
-        "ABEZHIKMNOPTYXaikvopux" + "ABESIJKMHOPCTYXaesijkopcyx",
-        strict=True,
-    )
-)
-
 
 class Charset:
     """Maps characters to a recogniser's classes. Class 0 is CTC's blank, or the end of a word."""
@@ -46,10 +28,6 @@ class Charset:
     @property
     def num_classes(self) -> int:
         return len(self.characters) + 1
-
-    def mask(self, allowed: str) -> Tensor:
-        """For each class, 1 if it is one of the ``allowed`` characters or class 0, and else 0."""
-        return torch.tensor([1.0, *(character in allowed for character in self.characters)])
 
     def loose_classes(self) -> Tensor:
         """For each class, what a careless label has for it: no accent, and 0 for a mark."""

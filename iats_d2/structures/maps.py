@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
-import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# OpenCV remaps only what has fewer rows and columns than this.
-_REMAP_LIMIT = 2**15 - 1
+from ..geometry.strips import REMAP_LIMIT, octaves_of, remap
+
+
+def to_tensor(image: np.ndarray) -> Tensor:
+    """An image (H, W, C) as (C, H, W), in the same memory where it can be."""
+    return torch.from_numpy(np.require(image, requirements=["C", "W"])).permute(2, 0, 1)
 
 
 class FeatureMap:
@@ -25,7 +29,7 @@ class FeatureMap:
             self.tensor = self.tensor.contiguous(memory_format=torch.channels_last)
         self.image_sizes = image_sizes
         self.stride = stride
-        sizes = torch.tensor(image_sizes, device=tensor.device).flip(1)
+        sizes = torch.as_tensor(image_sizes, device=tensor.device).flip(1)
         self._last_centres = (sizes / stride).ceil() - 0.5
 
     def sample(self, image_index: Tensor, points: Tensor) -> Tensor:
@@ -37,10 +41,13 @@ class FeatureMap:
         _, channels, height, width = self.tensor.shape
         count, rows, columns, _ = points.shape
         # As one tall image, the batch needs no loop and no copy of an image for each word.
-        tall = self.tensor.permute(0, 2, 3, 1).flatten(0, 1).permute(2, 0, 1)[None]
+        tall = self.tensor
+        if len(tall) > 1:
+            tall = tall.permute(0, 2, 3, 1).flatten(0, 1).permute(2, 0, 1)[None]
         cells = (points / self.stride).clamp(min=0.5)
         cells = cells.minimum(self._last_centres[image_index][:, None, None])
-        scale = cells.new_tensor([2 / width, 2 / tall.shape[2]])
+        two = cells.new_full((1,), 2)  # An export would fix the values of ``new_tensor``.
+        scale = torch.cat([two / width, two / tall.shape[2]])
         origins = F.pad(image_index[:, None] * height, (1, 0)) * scale - 1
         grid = torch.addcmul(origins[:, None, None], cells, scale)
         values = F.grid_sample(tall, grid.view(1, count * rows, columns, 2), align_corners=False)
@@ -53,9 +60,6 @@ class PixelPyramid(FeatureMap):
     keep their own type: only the pixels under a grid are converted, however large the photo is.
     """
 
-    # A grid moves up an octave once its rows are this many cells apart.
-    MAX_ROW_STEP = 1.5
-
     def __init__(self, tensor: Tensor, image_sizes: Sequence[Sequence[int]]) -> None:
         self.tensor = tensor.contiguous(memory_format=torch.channels_last)
         self.image_sizes = image_sizes
@@ -66,8 +70,8 @@ class PixelPyramid(FeatureMap):
 
     def sample(self, image_index: Tensor, points: Tensor) -> Tensor:
         count, rows, columns, _ = points.shape
-        row_steps = (points[:, -1] - points[:, 0]).detach().norm(dim=-1).mean(1) / max(rows - 1, 1)
-        octaves = (row_steps / self.MAX_ROW_STEP).log2().ceil().long().clamp(0, self._top_octave)
+        spans = (points[:, -1] - points[:, 0]).detach()
+        octaves = octaves_of(spans, rows).clamp(max=self._top_octave)
         values = points.new_empty(count, self.tensor.shape[1], rows, columns)
         for octave in octaves.unique().tolist():
             chosen = (octaves == octave).nonzero()[:, 0]
@@ -82,9 +86,11 @@ class PixelPyramid(FeatureMap):
             and pixels.is_cpu
             and pixels.dtype == torch.uint8
             and not points.requires_grad
-            and max(height, width, len(points) * points.shape[1]) < _REMAP_LIMIT
+            and max(height, width, len(points) * points.shape[1]) < REMAP_LIMIT
         ):
-            return _remapped(pixels[0], points / 2**octave - 0.5)
+            # Faster than gathering, but without gradients, and rounded as the pixels are.
+            x, y = (points / 2**octave - 0.5).permute(3, 0, 1, 2).contiguous().numpy()
+            return torch.from_numpy(remap(pixels[0].numpy(), x, y)).permute(0, 3, 1, 2).float()
         last = ((self._extents[image_index] >> octave) - 1).clamp(min=0).T[..., None, None].float()
         cells = (points.permute(3, 0, 1, 2).contiguous() / 2**octave - 0.5).nan_to_num()
         cells = cells.clamp(min=0).minimum(last)
@@ -110,10 +116,3 @@ class PixelPyramid(FeatureMap):
             )
             self._octaves.append(halved.contiguous(memory_format=torch.channels_last))
         return self._octaves[octave]
-
-
-def _remapped(pixels: Tensor, cells: Tensor) -> Tensor:
-    """Faster than gathering, but without gradients, and rounded as ``pixels`` are."""
-    x, y = cells.flatten(0, 1).permute(2, 0, 1).contiguous().numpy()
-    values = cv2.remap(pixels.numpy(), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return torch.from_numpy(values).view(*cells.shape[:3], -1).permute(0, 3, 1, 2).float()

@@ -7,12 +7,6 @@ from typing_extensions import Self
 
 from .field import PaddedField
 
-# The values of ``gt_layouts`` and ``pred_layouts`` index this.
-LAYOUTS = ("line", "stacked")
-STACKED = LAYOUTS.index("stacked")
-# The values of VTI's ``pred_vertical`` index this.
-VERTICAL_KINDS = (None, "top-to-bottom", "bottom-to-top", "stacked")
-
 
 def packed(values: Tensor, kept: Tensor) -> Tensor:
     """Each row's ``kept`` values (N, L) moved to its front, and 0 after them."""

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from ...characters import LOOK_ALIKES
 from ...errors import InputError
 from ...structures import UNKNOWN_CHARACTER
-from ...structures.charset import LOOK_ALIKES
 from .chance import Rng, pick, pick_weighted
 from .displays import DotFace, SegmentFace
 from .fonts import Face, FontLibrary, Glyph

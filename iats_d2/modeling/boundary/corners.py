@@ -4,10 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...structures import TextBoundaries, polylines
-
-# The squared perimeter over the area. A square has 16, and a box twice as long 18.
-_STUB_COMPACTNESS = 19
+from ...geometry import polylines
+from ...geometry.arrays import take
+from ...structures import TextBoundaries
 
 
 def decode_corners(scores: Tensor, side_bonus: float = 0) -> Tensor:
@@ -22,24 +21,36 @@ def decode_corners(scores: Tensor, side_bonus: float = 0) -> Tensor:
     Returns:
         (N, 4) indices into the contour.
     """
-    count, _, points = scores.shape
+    points = int(scores.shape[2])
     steps = torch.arange(points, device=scores.device)
     # Every walk round the contour (2P, P): from each point, each way.
     walks = torch.cat([steps[:, None] + steps, steps[:, None] - steps]) % points
     bonus = side_bonus * steps / points
-    best = scores[:, 0, walks].masked_fill(steps > 0, -torch.inf)
-    earlier = []
+    # At each step of each walk, the best total of the corners so far, with the last one there.
+    totals = [scores[:, 0, walks[:, :1]] + torch.where(steps > 0, -torch.inf, 0.0)]
     for corner, sign in ((1, 1), (2, -1), (3, 1)):
-        before, position = best.cummax(-1)
-        earlier.append(position.roll(1, -1))
-        best = F.pad(before[..., :-1], (1, 0), value=-torch.inf)
-        best = best + scores[:, corner, walks] + sign * bonus
+        before = _best_before(totals[-1])
+        totals.append(before + (scores[:, corner, walks] + sign * bonus))
 
-    last = best.flatten(1).argmax(1)
-    walk, positions = last // points, [last % points]
-    for position in reversed(earlier):
-        positions.insert(0, position[torch.arange(count), walk, positions[0]])
-    return walks[walk[:, None], torch.stack(positions, dim=1)]
+    walk = totals[-1].amax(2).argmax(1, keepdim=True)
+    chosen = walk[..., None].expand(-1, 1, points)
+    positions = [torch.full_like(walk, points)]
+    for total in reversed(totals):
+        earlier = total.gather(1, chosen)[:, 0].masked_fill(steps >= positions[0], -torch.inf)
+        positions.insert(0, earlier.argmax(1, keepdim=True))
+    return walks[walk[:, 0]].gather(1, torch.cat(positions[:-1], dim=1))
+
+
+def _best_before(values: Tensor) -> Tensor:
+    """The maximum of the values before each one. ONNX has no ``cummax``, so this doubles its reach."""
+
+    def shifted(values: Tensor, by: int) -> Tensor:
+        return F.pad(values[..., :-by], (by, 0), value=-torch.inf)
+
+    best = shifted(values, 1)
+    for power in range((int(values.shape[-1]) - 2).bit_length()):
+        best = best.maximum(shifted(best, 2**power))
+    return best
 
 
 def nearest_corners(contours: Tensor, corners: Tensor) -> Tensor:
@@ -54,28 +65,7 @@ def upright_scores(contours: Tensor) -> Tensor:
     They are 0 at the best point, and fall by about 1 for each thickness of the contour from there.
     """
     x, y = (contours - contours.mean(1, keepdim=True)).unbind(-1)
-    return _scores_along(contours, torch.atan2(2 * (x * y).sum(1), (x * x - y * y).sum(1)) / 2)
-
-
-def with_level_stubs(contours: Tensor, corners: Tensor) -> Tensor:
-    """
-    ``corners`` (N, 4), but for contours as compact as a few letters' those that stand most level.
-    There REM mixes the corners of several orders, which no check by reading could set right.
-    """
-    perimeters = polylines.segment_lengths(polylines.close(contours)).sum(1)
-    are_stubs = perimeters.square() < _STUB_COMPACTNESS * polylines.signed_areas(contours).abs()
-    if not are_stubs.any():
-        return corners
-    stubs = contours[are_stubs]
-    sides = torch.view_as_complex((stubs.roll(-2, 1) - stubs).float())
-    # At four times their angle, a box's four sides agree.
-    angles = (sides.abs() * sides.sgn() ** 4).sum(1).angle() / 4
-    return corners.index_put((are_stubs,), decode_corners(_scores_along(stubs, angles)))
-
-
-def _scores_along(contours: Tensor, angles: Tensor) -> Tensor:
-    x, y = (contours - contours.mean(1, keepdim=True)).unbind(-1)
-    angle = angles[:, None]
+    angle = torch.atan2(2 * (x * y).sum(1), (x * x - y * y).sum(1))[:, None] / 2
     along, down = x * angle.cos() + y * angle.sin(), y * angle.cos() - x * angle.sin()
     scores = torch.stack([-along - down, along - down, along + down, down - along], dim=1)
     thickness = (down.amax(1) - down.amin(1)).clamp(min=1)[:, None, None]
@@ -84,14 +74,14 @@ def _scores_along(contours: Tensor, angles: Tensor) -> Tensor:
 
 def order_contours(contours: Tensor, corners: Tensor, num_points: int) -> TextBoundaries:
     """Resample the top and the bottom that ``corners`` (N, 4) cut from ``contours`` (N, P, 2)."""
-    points = contours.shape[1]
+    points = int(contours.shape[1])
     ahead = (corners - corners[:, :1]) % points
     winding = torch.where(ahead[:, 1:2] < ahead[:, 2:3], 1, -1)
     steps = torch.arange(points, device=corners.device)
 
     def side(start: Tensor, end: Tensor) -> Tensor:
         walk = start + winding * steps.minimum((end - start) * winding % points)
-        return polylines.resample(polylines.take(contours, walk % points), num_points // 2)
+        return polylines.resample(take(contours, walk % points), num_points // 2)
 
     first, second, third, fourth = corners.split(1, dim=1)
     return TextBoundaries(torch.cat([side(first, second), side(third, fourth)], dim=1))

@@ -29,25 +29,12 @@ class BoundaryDetector(nn.Module):
         ibm = InitialBoundary(cfg, input_shape)
         return {"ibm": ibm, "refiner": ContourRefiner(cfg, input_shape.channels + ibm.out_channels)}
 
-    def forward(self, batches: Sequence[tuple[FeatureMap, Tensor]]) -> list[Instances]:
-        """
-        Args:
-            batches: such as a photo at each of its scales. Each is its features and what ``ibm``
-                makes of them, which a caller may work out tile by tile.
-
-        Returns:
-            Each batch's words, with ``pred_boundaries``, ``scores`` and ``image_index``.
-        """
-        traced, found = [], []
-        for features, logits in batches:
-            priors = self.ibm.priors(logits, features.image_sizes)
-            contours, image_index, scores = self.ibm.contours(priors, self.refiner.contour_points)
-            traced.append(Traced((features, priors), image_index, contours))
-            found.append(Instances((0, 0), scores=scores, image_index=image_index))
-        boundaries = self.refiner(*traced).tensor.split(list(map(len, found)))
-        for words, own in zip(found, boundaries, strict=True):
-            words.pred_boundaries = TextBoundaries(own)
-        return found
+    def forward(
+        self, features: FeatureMap, priors: Tensor, image_index: Tensor, contours: Tensor
+    ) -> Tensor:
+        """The refine stage: the boundaries (N, K, 2) of ``contours`` that were traced on ``priors``."""
+        maps = features, FeatureMap(priors, features.image_sizes, self.ibm.stride)
+        return self.refiner(Traced(maps, image_index, contours)).tensor
 
     def losses(
         self, features: FeatureMap, prior_targets: Sequence[Tensor], words: Instances
@@ -62,7 +49,7 @@ class BoundaryDetector(nn.Module):
             each of ``words``, in its true order.
         """
         logits = self.ibm(features.tensor)
-        priors = self.ibm.priors(logits, features.image_sizes)
+        priors = FeatureMap(self.ibm.priors(logits), features.image_sizes, self.ibm.stride)
         truth, points = words.gt_boundaries, self.refiner.contour_points
         contours = prefer_found(
             jittered_contours(truth, points, _SHRINK_RANGE),

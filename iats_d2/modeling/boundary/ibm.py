@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...errors import InputError
-from ...structures import FeatureMap, polylines
+from ...pipeline.detection import trace_contours
+from ...pipeline.settings import Contours
+from ...structures import FeatureMap
 from ..layers import conv_norm_relu
-from .contours import sample_contours, trace_regions, uncrossed
 
 PRIORS = ("distance_field", "text_kernel", "probability_map")
 _NEGATIVES_PER_POSITIVE = 3
@@ -94,11 +95,9 @@ class InitialBoundary(nn.Module):
         """The priors' logits (B, out_channels, H / stride, W / stride)."""
         return self.head(features).float().contiguous()
 
-    def priors(self, logits: Tensor, image_sizes: Sequence[Sequence[int]]) -> FeatureMap:
-        # Detached: the priors have targets of their own, which REM and BRM must not bend.
-        priors = logits.detach().clone()
-        priors[:, :2].sigmoid_()
-        return FeatureMap(priors, image_sizes, self.stride)
+    def priors(self, logits: Tensor) -> Tensor:
+        """Detached: the priors have targets of their own, which REM and BRM must not bend."""
+        return torch.cat([logits[:, :2].sigmoid(), logits[:, 2:]], dim=1).detach()
 
     def losses(self, logits: Tensor, per_image: Sequence[Tensor]) -> dict[str, Tensor]:
         """Each image's targets (6, h, w) are as ``data.priors.prior_targets`` draws them."""
@@ -133,23 +132,10 @@ class InitialBoundary(nn.Module):
 
     def contours(self, priors: FeatureMap, num_points: int) -> tuple[Tensor, Tensor, Tensor]:
         """Every word's contour (N, num_points, 2) in pixels, its image (N,) and its score (N,)."""
-        outlines, image_index, scores = [], [], []
-        batch = priors.tensor
-        for index, (maps, size) in enumerate(
-            zip(batch[:, :2].cpu(), priors.image_sizes, strict=True)
-        ):
-            rows, columns = (-(-extent // self.stride) for extent in size)
-            text, prior = maps[:, :rows, :columns].numpy()
-            for outline, score in zip(*trace_regions(prior > self.threshold, text), strict=True):
-                if score >= self.min_score:
-                    outlines += (words := uncrossed(outline))
-                    image_index += [index] * len(words)
-                    scores += [score] * len(words)
-        contours = batch.new_zeros(0, num_points, 2)
-        if outlines:
-            stacked = polylines.stack_ragged(outlines).to(batch.device)
-            contours = sample_contours(stacked * self.stride, num_points)
-        return contours, batch.new_tensor(image_index).long(), batch.new_tensor(scores)
+        settings = Contours(self.stride, self.threshold, self.min_score, num_points)
+        traced = trace_contours(priors.tensor, priors.image_sizes, settings)
+        contours, index, scores = (torch.from_numpy(a).to(priors.tensor.device) for a in traced)
+        return contours, index, scores
 
 
 def _direction_loss(

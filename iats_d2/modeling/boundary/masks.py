@@ -10,10 +10,11 @@ from detectron2.structures import Instances
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...structures import FeatureMap, TextBoundaries, polylines
+from ...geometry import polylines
+from ...geometry.contours import sample_contours, trace_regions
+from ...pipeline.model import Sizes
+from ...structures import FeatureMap, TextBoundaries
 from ..layers import idle_loss
-from ..words import Sizes
-from .contours import sample_contours, trace_regions
 from .refiner import ContourRefiner, Traced
 from .training_contours import jittered_contours
 
@@ -86,5 +87,5 @@ def mask_contours(masks: Tensor, boxes: Tensor, num_points: int) -> Tensor:
         )
         for mask in enlarged
     ]
-    shares = polylines.stack_ragged(outlines).to(boxes.device) / _TRACED_SIDE
+    shares = torch.from_numpy(polylines.stack_ragged(outlines)).to(boxes.device) / _TRACED_SIDE
     return sample_contours(torch.lerp(boxes[:, None, :2], boxes[:, None, 2:], shares), num_points)

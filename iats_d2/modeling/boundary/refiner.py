@@ -9,13 +9,7 @@ from torch import Tensor, nn
 from ...structures import FeatureMap, TextBoundaries
 from ..layers import idle_loss
 from .brm import BoundaryRefinement
-from .corners import (
-    decode_corners,
-    nearest_corners,
-    order_contours,
-    upright_scores,
-    with_level_stubs,
-)
+from .corners import decode_corners, nearest_corners, order_contours, upright_scores
 from .rem import ReadingOrderEstimation, likeliest_corners
 from .training_contours import slip_corners
 
@@ -29,12 +23,7 @@ class Traced(NamedTuple):
 
 
 class ContourRefiner(nn.Module):
-    """
-    REM and BRM in turn: from rough contours, IBM's or a mask's, to boundaries.
-
-    Args:
-        level_stubs: overrule REM on the shortest words. It needs a reader that tries all views.
-    """
+    """REM and BRM in turn: from rough contours, IBM's or a mask's, to boundaries."""
 
     @configurable
     def __init__(
@@ -43,13 +32,11 @@ class ContourRefiner(nn.Module):
         rem: ReadingOrderEstimation | None,
         brm: BoundaryRefinement,
         num_points: int,
-        level_stubs: bool = False,
     ) -> None:
         super().__init__()
         self.rem = rem
         self.brm = brm
         self.num_points = num_points
-        self.level_stubs = level_stubs
 
     @classmethod
     def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
@@ -57,26 +44,21 @@ class ContourRefiner(nn.Module):
             "rem": ReadingOrderEstimation(cfg, in_channels) if cfg.MODEL.REM.ENABLED else None,
             "brm": BoundaryRefinement(cfg, in_channels),
             "num_points": cfg.MODEL.TEXT.NUM_POINTS,
-            "level_stubs": cfg.MODEL.IATS.READ and cfg.MODEL.READER.ORDER_CHECK == "trained",
         }
 
     @property
     def contour_points(self) -> int:
         return 2 * self.num_points
 
-    def forward(self, *traced: Traced) -> TextBoundaries:
-        """All their boundaries in turn. One call for many costs hardly more than for one."""
-        contours = torch.cat([each.contours for each in traced])
+    def forward(self, traced: Traced) -> TextBoundaries:
+        contours, features_at = traced.contours, partial(_features_at, traced)
         if len(contours) == 0:
             return TextBoundaries(contours[:, : self.num_points])
-        features_at = partial(_features_at, [each for each in traced if len(each.contours)])
         if self.rem is None:
             corners = decode_corners(upright_scores(contours))
         else:
             logits = self.rem(contours, _less_centroid(features_at, contours))
-            corners = likeliest_corners(logits, contours)
-        if self.level_stubs:
-            corners = with_level_stubs(contours, corners)
+            corners = likeliest_corners(logits)
         return self.brm(order_contours(contours, corners, self.num_points), features_at)[-1]
 
     def losses(
@@ -86,7 +68,7 @@ class ContourRefiner(nn.Module):
         losses = {f"loss_{name}": idle_loss(module) for name, module in self.named_children()}
         if len(truth) == 0:
             return losses, truth
-        contours, features_at = traced.contours, partial(_features_at, [traced])
+        contours, features_at = traced.contours, partial(_features_at, traced)
         corners = nearest_corners(contours, truth.corners())
         if self.rem is not None:
             logits = self.rem(contours, _less_centroid(features_at, contours))
@@ -98,14 +80,10 @@ class ContourRefiner(nn.Module):
         return losses, TextBoundaries(states[-1].tensor.detach())
 
 
-def _features_at(traced: Sequence[Traced], points: Tensor) -> Tensor:
+def _features_at(traced: Traced, points: Tensor) -> Tensor:
     """Eq. 8: the detection features and priors (N, P, C) at points (N, P, 2)."""
-    shares = points[:, None].split([len(each.contours) for each in traced])
-    values = [
-        torch.cat([each.sample(image_index, own) for each in maps], dim=1)
-        for (maps, image_index, _), own in zip(traced, shares, strict=True)
-    ]
-    return torch.cat(values)[:, :, 0].transpose(1, 2)
+    values = [each.sample(traced.image_index, points[:, None]) for each in traced.maps]
+    return torch.cat(values, dim=1)[:, :, 0].transpose(1, 2)
 
 
 def _less_centroid(features_at: partial[Tensor], contours: Tensor) -> Tensor:

@@ -9,15 +9,13 @@ from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .corners import decode_corners, upright_scores
+from .corners import decode_corners
 
 _EMBEDDING_CHANNELS = 36
 _DILATIONS = (1, 1, 2, 4)
 _KERNEL_SIZE = 5
 # In nats. Words are mostly longer than they are high.
 _SIDE_BONUS = 3.0
-# In nats, towards the corners of upright text, so that a REM that is still unsure does no harm.
-_LEAN = 1.5
 
 
 def geometric_attributes(contours: Tensor) -> Tensor:
@@ -128,7 +126,6 @@ class ReadingOrderEstimation(nn.Module):
         return (losses * losses.new_tensor(self.loss_weights)).sum()
 
 
-def likeliest_corners(logits: Tensor, contours: Tensor) -> Tensor:
-    """The indices (N, 4) into ``contours`` that REM's ``logits`` speak for."""
-    lean = _LEAN * (2 * upright_scores(contours)).clamp(min=-1)
-    return decode_corners(F.logsigmoid(logits).log_softmax(-1) + lean, _SIDE_BONUS)
+def likeliest_corners(logits: Tensor) -> Tensor:
+    """The indices (N, 4) into the contours that REM's ``logits`` speak for."""
+    return decode_corners(F.logsigmoid(logits).log_softmax(-1), _SIDE_BONUS)

@@ -4,8 +4,9 @@ import torch
 from detectron2.structures import Boxes, pairwise_iou
 from torch import Tensor
 
-from ...structures import TextBoundaries, polylines
-from .contours import sample_contours
+from ...geometry.arrays import take
+from ...geometry.contours import sample_contours
+from ...structures import TextBoundaries
 from .corners import nearest_corners
 
 _JITTER = 0.06
@@ -41,5 +42,5 @@ def slip_corners(contours: Tensor, corners: Tensor) -> Tensor:
     """Move some corners to a neighbouring point, as REM's errors do."""
     slips = torch.randint_like(corners, 2) * 2 - 1
     slips *= torch.rand(corners.shape, device=corners.device) < _SLIP_SHARE
-    slipped = polylines.take(contours, (corners + slips) % contours.shape[1])
+    slipped = take(contours, (corners + slips) % contours.shape[1])
     return nearest_corners(contours, slipped)

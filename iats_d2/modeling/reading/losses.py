@@ -73,8 +73,8 @@ def reading_losses(
     characters = (classes[trained] != 0).sum().clamp(min=1)
     losses = {"loss_text": text_loss / characters, "loss_pose": pose_loss / max(len(words), 1)}
     if (spelling := reader.recognizer.spelling) is not None:
-        surprise = spelling(classes[trained]).sum() if trained.any() else idle
-        losses["loss_spelling"] = surprise / (characters + trained.sum())
+        total = spelling(classes[trained]).sum() if trained.any() else idle
+        losses["loss_spelling"] = total / (characters + trained.sum())
     if reader.characters is not None:
         stacked = (trained & (words.gt_layouts == STACKED)).sum()
         losses["loss_characters"] = character_loss / stacked.clamp(min=1)

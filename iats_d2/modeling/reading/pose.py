@@ -5,9 +5,9 @@ from detectron2.structures import Instances
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...geometry.views import BETWEEN, NUM_VIEWS
+from ...pipeline.symmetry import same_looking_views
 from ...structures import LAYOUTS
-from ...structures.views import BETWEEN, NUM_VIEWS
-from .symmetry import same_looking_views
 
 _CHANNELS = 64
 
@@ -27,9 +27,10 @@ class PoseHead(nn.Module):
     def losses(self, sequences: Tensor, words: Instances, views: Tensor) -> Tensor:
         """(N,), for strips of the true ``words`` that were sampled in ``views``."""
         view_logits, layout_logits = self(sequences)
-        corrections = BETWEEN.to(views.device)[views, 0]
+        corrections = views.new_tensor(BETWEEN[:, 0])[views]
         view_losses = F.cross_entropy(view_logits, corrections, reduction="none")
-        view_losses = view_losses * ~same_looking_views(words.gt_transcripts).any(1)
+        alike = torch.from_numpy(same_looking_views(words.gt_transcripts).any(1))
+        view_losses = view_losses * ~alike.to(views.device)
         return (
             view_losses + F.cross_entropy(layout_logits, words.gt_layouts, reduction="none")
         ) / 2

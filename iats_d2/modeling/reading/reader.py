@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
@@ -11,34 +11,27 @@ from typing_extensions import Self
 
 from ...config import plugin_defaults
 from ...errors import InputError
-from ...structures import STACKED, Charset, FeatureMap, TextBoundaries, Transcripts
+from ...geometry.arrays import to_numpy
+from ...geometry.boundaries import Boundaries
+from ...geometry.strips import CPU_COLUMNS, strip_batches
+from ...pipeline.decoding import allowing, readings_of
+from ...pipeline.detection import size_ratios
+from ...pipeline.model import Sizes
+from ...pipeline.orientation import ORDER_CHECKS
+from ...pipeline.settings import OrderWeights
+from ...pipeline.spotting import read_words
+from ...pipeline.words import Read, Readings, Words
+from ...structures import STACKED, Charset, FeatureMap, TextBoundaries
 from ...structures.field import PaddedField
-from ...structures.strips import strip_widths
-from ...structures.transcripts import packed
-from ...structures.views import NUM_VIEWS
-from ..words import (
-    Inputs,
-    Sizes,
-    gather_words,
-    legibility,
-    output_sizes,
-    photo_pyramid,
-    rescale_words,
-    split_words,
-)
+from ..words import Inputs, output_sizes, photo_pyramid, to_instances
 from .characters import CharacterDetector
 from .losses import reading_losses
-from .orientation import ORDER_CHECKS
 from .pose import PoseHead
 from .recognizers import TEXT_RECOGNIZER_REGISTRY, CTCRecognizer, Recognizer
 from .samplers import TEXT_SAMPLER_REGISTRY, Sampler
-from .spaces import split_at_spaces
 from .stored import load_stored_reader, with_stored_reader
-from .unknown import without_other_scripts
 
 PIXELS = "pixels"
-# A CPU reads strips of this many columns in all at a time, which fit its cache.
-_CPU_COLUMNS = 2048
 
 
 class Reader(nn.Module):
@@ -50,8 +43,6 @@ class Reader(nn.Module):
     Args:
         in_feature, stride: the backbone's map that strips are sampled from, or "pixels" and 1.
     """
-
-    _anchor: Tensor
 
     @configurable
     def __init__(
@@ -65,6 +56,7 @@ class Reader(nn.Module):
         in_feature: str = PIXELS,
         stride: int = 1,
         order_check: str = "none",
+        order_weights: Sequence[float] = OrderWeights(),
         detect_characters: bool = False,
         jitter: float = 0.0,
         wrong_order_share: float = 0.0,
@@ -89,13 +81,12 @@ class Reader(nn.Module):
         self.in_feature = in_feature
         self.stride = stride
         self.order_check = order_check
+        self.order_weights = OrderWeights(*order_weights)
         self.jitter = jitter
         self.wrong_order_share = wrong_order_share
         self.freeze_norm = freeze_norm
         self.loss_weight = loss_weight
         self.unwritable_count = 0
-        # Tells the device, as an exported reader has no parameters.
-        self.register_buffer("_anchor", torch.empty(0), persistent=False)
         if weights:
             load_stored_reader(self, charset, weights)
 
@@ -118,6 +109,7 @@ class Reader(nn.Module):
             "in_feature": reader.SOURCE,
             "stride": shape.stride,
             "order_check": reader.ORDER_CHECK,
+            "order_weights": reader.ORDER_WEIGHTS,
             "detect_characters": reader.DETECT_CHARACTERS,
             "jitter": reader.JITTER,
             "wrong_order_share": reader.WRONG_ORDER_SHARE,
@@ -139,7 +131,7 @@ class Reader(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self._anchor.device
+        return self.pose.predictor.weight.device
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -154,60 +146,22 @@ class Reader(nn.Module):
         sizes = [each["image"].shape[1:] for each in batched_inputs]
         return FeatureMap(features[self.in_feature], sizes, self.stride)
 
-    def forward(
-        self,
-        source: FeatureMap,
-        words: Instances,
-        sizes: Sizes,
-        chosen: Tensor | None = None,
-        split: bool = False,
-    ) -> Instances:
-        """
-        Args:
-            words: with ``image_index``, and ``pred_boundaries`` on images of ``sizes``.
-            chosen: (N,), which of them to read. All by default.
-            split: make several words of one that is read with spaces. It needs CTC.
-
-        Returns:
-            ``words`` with ``pred_boundaries`` in the order that was read, ``pred_transcripts``,
-            ``pred_layouts`` and ``text_scores``. Where another order came close, its text and
-            boundary are in ``pred_alternatives`` and ``pred_alternative_boundaries``; elsewhere
-            that text is empty.
-        """
-        rows = torch.arange(len(words), device=self.device)
-        rows = rows if chosen is None else rows[chosen]
-        on_source = rescale_words(words, sizes, source.image_sizes)[rows]
-        read = partial(self._read_views, source, on_source)
-        check = ORDER_CHECKS[self.order_check if len(rows) else "none"]
-        best, second = check(on_source.pred_boundaries, on_source.image_index, read)
-
-        def spread(values: Tensor) -> Tensor:
-            return values.new_zeros(len(words), *values.shape[1:]).index_copy_(0, rows, values)
-
-        differs = (second.view != best.view)[:, None]
-        fields = {
-            "pred_boundaries": words.pred_boundaries.viewed(spread(best.view)),
-            "pred_transcripts": Transcripts(spread(best.transcripts.tensor)),
-            "pred_layouts": spread(best.layouts),
-            "text_scores": spread(best.log_likelihood.exp().clamp(max=1)),
-            "pred_alternatives": Transcripts(spread(second.transcripts.tensor * differs)),
-            "pred_alternative_boundaries": words.pred_boundaries.viewed(spread(second.view)),
-        }
-        words = Instances(words.image_size, **words.get_fields() | fields)
-        if split:
-            per_character = (spread(each.tensor) for each in (best.places, best.word_likelihoods))
-            words = split_at_spaces(words, *per_character)
-        return without_other_scripts(words)
+    def forward(self, source: FeatureMap, words: Words, sizes: Sizes) -> Words:
+        """Reads ``words``, which lie on images of ``sizes``, each in the order that it finds best."""
+        read = self.read_stage(source, sizes)
+        return read_words(words, read, self.order_check, self.order_weights)
 
     def read_given(self, batched_inputs: Inputs, features: dict[str, Tensor]) -> list[Instances]:
         """Read all of each input's own ``boundaries``, which lie on the original photo."""
-        sizes = output_sizes(batched_inputs)
-        given = [Instances((0, 0), pred_boundaries=each["boundaries"]) for each in batched_inputs]
-        words = gather_words(given).to(self.device)
-        words.scores = torch.ones(len(words), device=self.device)
+        sizes, given = output_sizes(batched_inputs), [x["boundaries"] for x in batched_inputs]
+        image_index = np.arange(len(given)).repeat(list(map(len, given)))
+        words = Words.unread(TextBoundaries.cat(given).numpy(), image_index=image_index)
         words = self(self.source(batched_inputs, features), words, sizes)
-        words.scores = legibility(words)
-        return split_words(words, sizes)
+        words.scores = words.combined_scores()
+        return [
+            to_instances(words[image_index == index], size).to(self.device)
+            for index, size in enumerate(sizes)
+        ]
 
     def losses(
         self, source: FeatureMap, words: Instances, found: TextBoundaries | None = None
@@ -220,96 +174,50 @@ class Reader(nn.Module):
         """
         return reading_losses(self, source, words, found)
 
-    def _read_views(
-        self, source: FeatureMap, words: Instances, word: Tensor, view: Tensor
-    ) -> Instances:
-        """Read the words at the indices ``word`` (R,), each in its ``view`` (R,)."""
-        viewed = words.pred_boundaries[word].viewed(view)
-        readings = self.read_as_drawn(source, words.image_index[word], viewed)
-        readings.word, readings.view = word, view
-        return readings
+    def read_stage(self, source: FeatureMap, sizes: Sizes) -> Read:
+        """The pipeline's read stage, for boundaries on images of ``sizes``."""
+        ratios = size_ratios(sizes, source.image_sizes)
 
-    def read_as_drawn(
-        self,
-        source: FeatureMap,
-        image_index: Tensor,
-        boundaries: TextBoundaries,
-        allow: str | None = None,
-    ) -> Instances:
-        """
-        Read ``boundaries``, which lie on ``source``, in their own order and no other.
+        def read(image_index: np.ndarray, boundaries: Boundaries, allow: str | None) -> Readings:
+            scaled = TextBoundaries(boundaries.scaled(ratios[image_index]).points)
+            index = torch.from_numpy(image_index).to(self.device)
+            encoded = self.encode(source, index, scaled.to(self.device), scaled.aspects())
+            return Readings.in_order(
+                [(to_numpy(rows), self._decode(each, size, allow)) for rows, size, each in encoded]
+            )
 
-        Args:
-            allow: the only characters to write.
+        return read
 
-        Returns:
-            ``transcripts``, their ``log_likelihood``, the pose head's ``view_logits`` and
-            ``layouts``. With CTC, each character has its ``places`` along the boundary, and in
-            ``word_likelihoods`` the log-likelihood of what stands between the spaces round it.
-        """
-        bias = 0.0 if allow is None else self.charset.mask(allow).to(self.device).log()
-        rows, readings = [], []
-        for own, size, sequences in self.encode(
-            source, image_index, boundaries, boundaries.aspects()
-        ):
-            rows.append(own)
-            readings.append(self._decode(sequences, size, bias, allow is None))
-        if not rows:
-            return self._no_readings()
-        return Instances.cat(readings)[torch.cat(rows).argsort()]
-
-    def _decode(
-        self, sequences: Tensor, size: tuple[int, int], bias: Tensor | float, any_character: bool
-    ) -> Instances:
+    def _decode(self, sequences: Tensor, size: tuple[int, int], allow: str | None) -> Readings:
+        charset, log_probabilities = self.charset.characters, None
         view_logits, layout_logits = self.pose(sequences)
-        layouts = layout_logits.argmax(1)
-        classes, likelihood = self.recognizer.decode(sequences, bias)
-        if self.characters and any_character and (stacked := layouts == STACKED).any():
-            detected, likelihood[stacked] = self.characters(sequences[stacked], size)
+        allowed = allowing(charset, allow)
+        bias = 0.0 if allowed is None else torch.from_numpy(allowed).to(self.device)
+        classes, likelihoods = self.recognizer.decode(sequences, bias)
+        if self.characters is None:
+            if isinstance(self.recognizer, CTCRecognizer):
+                log_probabilities = to_numpy(self.recognizer.log_probabilities(sequences))
+        elif allow is None and (stacked := layout_logits.argmax(1) == STACKED).any():
+            detected, likelihoods[stacked] = self.characters(sequences[stacked], size)
             both = PaddedField.cat([PaddedField(classes), PaddedField(detected)]).tensor
             classes, detected = both.split([len(classes), len(detected)])
             classes = classes.index_put((stacked,), detected)
-
-        word_likelihoods = likelihood[:, None].expand_as(classes).clone()
-        space = self.charset.characters.find(" ") + 1
-        if space and not self.characters and isinstance(self.recognizer, CTCRecognizer):
-            if (spaced := (classes == space).any(1)).any():
-                word_likelihoods[spaced] = self.recognizer.word_likelihoods(
-                    sequences[spaced], classes[spaced], space
-                )
-        margin, stride = self.sampler.margin[1], size[1] / sequences.shape[1]
-        columns = stride * (torch.arange(classes.shape[1], device=self.device) + 0.5)
-        places = (columns - margin) / (size[1] - 2 * margin)
-        return Instances(
-            (0, 0),
-            transcripts=self.charset.decode(classes),
-            places=PaddedField(packed(places, classes != 0)),
-            word_likelihoods=PaddedField(packed(word_likelihoods, classes != 0)),
-            log_likelihood=likelihood,
-            view_logits=view_logits,
-            layouts=layouts,
-        )
-
-    def _no_readings(self) -> Instances:
-        none = self._anchor.new_zeros(0, 1)
-        return Instances(
-            (0, 0),
-            transcripts=Transcripts(none.int()),
-            places=PaddedField(none),
-            word_likelihoods=PaddedField(none),
-            log_likelihood=none[:, 0],
-            view_logits=none.expand(0, NUM_VIEWS),
-            layouts=none[:, 0].long(),
+        return readings_of(
+            charset,
+            to_numpy(classes),
+            to_numpy(likelihoods),
+            to_numpy(view_logits),
+            to_numpy(layout_logits),
+            self.sampler.margin[1] / size[1],
+            log_probabilities,
         )
 
     def encode(
         self, source: FeatureMap, image_index: Tensor, boundaries: TextBoundaries, aspects: Tensor
     ) -> Iterator[tuple[Tensor, tuple[int, int], Tensor]]:
         """For each strip size in use: its words' indices, that size, and their sequences."""
-        widths = strip_widths(aspects, self.height, self.widths)
-        for width in widths.unique().tolist():
-            size, same = (self.height, width), (widths == width).nonzero()[:, 0]
-            whole = self.training or not same.is_cpu
-            for rows in same.split(len(same) if whole else max(_CPU_COLUMNS // width, 1)):
-                strips = self.sampler(source, image_index[rows], boundaries[rows], size)
-                yield rows, size, self.recognizer(strips)
+        limit = None if self.training or not image_index.is_cpu else CPU_COLUMNS
+        for own, size in strip_batches(to_numpy(aspects), self.height, self.widths, limit):
+            rows = torch.from_numpy(own).to(image_index.device)
+            strips = self.sampler(source, image_index[rows], boundaries[rows], size)
+            yield rows, size, self.recognizer(strips)

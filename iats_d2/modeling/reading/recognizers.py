@@ -4,18 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.utils.registry import Registry
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...geometry.arrays import to_numpy
+from ...pipeline.decoding import decode_ctc
+from ...pipeline.spelling import Spelling, digit_classes
 from ...structures import Charset
-from ...structures.transcripts import packed
 from ..layers import conv_norm_relu
 from .mixer import ColumnMixer
 from .samplers import standardize
-from .spelling import SpellingModel, close_paths, plausibility
+from .spelling import SpellingModel
 
 # How often a loose label is taken to drop a mark. Under 1, marks that are not there still cost.
 _CARELESS_SHARE = 0.4
@@ -143,7 +146,7 @@ class CTCRecognizer(Recognizer):
         reader = cfg.MODEL.READER
         return super().from_config(cfg, in_channels) | {
             "spelling_weight": reader.SPELLING_WEIGHT,
-            "digits": [row for row, c in enumerate(reader.CHARSET, 1) if c.isdigit()],
+            "digits": digit_classes(reader.CHARSET),
         }
 
     def fits(self, sequences: Tensor, classes: Tensor) -> Tensor:
@@ -151,10 +154,10 @@ class CTCRecognizer(Recognizer):
         return (classes != 0).sum(1) + doubled.sum(1) <= sequences.shape[1]
 
     def losses(self, sequences: Tensor, classes: Tensor) -> Tensor:
-        return _ctc_losses(self._log_probabilities(sequences), classes)
+        return _ctc_losses(self.log_probabilities(sequences), classes)
 
     def loose_losses(self, sequences: Tensor, classes: Tensor, stand_ins: Tensor) -> Tensor:
-        probabilities = self._log_probabilities(sequences).exp()
+        probabilities = self.log_probabilities(sequences).exp()
         moved = _CARELESS_SHARE * probabilities
         labelled = (probabilities - moved).scatter_add(
             2, stand_ins[:, None].expand_as(moved), moved
@@ -162,70 +165,29 @@ class CTCRecognizer(Recognizer):
         return _ctc_losses((labelled + 1e-30).log(), classes)
 
     def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
-        log_probabilities = self._log_probabilities(sequences)
-        if self.spelling is None:
-            return _readings(log_probabilities, (log_probabilities + bias).argmax(-1))
-        word, paths = close_paths(log_probabilities + bias)
-        # Each word's best path comes first. A rival may neither change a number nor make one.
-        numeric = torch.isin(paths, paths.new_tensor(self.digits)).any(1)
-        first = word != F.pad(word, (1, 0), value=-1)[:-1]
-        kept = first | ~(numeric | numeric[first][word])
-        word, paths = word[kept], paths[kept]
-        classes, likelihood = _readings(log_probabilities[word], paths)
-        if len(paths) == len(sequences):
-            return classes, likelihood
-        own = word == torch.arange(len(sequences), device=word.device)[:, None]
-        contested = (own.sum(1) > 1)[word]
-        rivals = classes[contested]
-        lengths = (rivals != 0).sum(1)
-        surprises = self.spelling(packed(rivals, rivals != 0)[:, : int(lengths.max()) + 1])
-        scores = likelihood.clone()
-        scores[contested] += self.spelling_weight * plausibility(surprises, lengths)
-        best = scores.where(own, -torch.inf).argmax(1)
-        # A word is no less legible for being spelt another way.
-        return classes[best], likelihood.where(own, -torch.inf).amax(1)
+        spelling = self.spelling and Spelling(
+            self._spelling_costs, self.spelling_weight, self.digits
+        )
+        decoded = decode_ctc(
+            to_numpy(self.log_probabilities(sequences)),
+            to_numpy(bias) if isinstance(bias, Tensor) else None,
+            spelling,
+        )
+        classes, likelihoods = (torch.from_numpy(each).to(sequences.device) for each in decoded)
+        return classes, likelihoods.float()
 
-    def word_likelihoods(self, sequences: Tensor, classes: Tensor, space: int) -> Tensor:
-        """
-        (N, T): at each character that ``decode`` gave, the log-likelihood of its word alone.
-
-        A word's stretch runs from the character before its leading space to the one after its
-        trailing space, so a doubt about a space, or a mark beside one, counts against it.
-        """
-        steps = torch.arange(classes.shape[1], device=classes.device)
-        spaces = classes == space
-        letters, number = (classes != 0) & ~spaces, spaces.cumsum(1)
-        row = torch.repeat_interleave(counts := spaces.sum(1) + 1)
-        first_words = counts.cumsum(0) - counts
-        own = (torch.arange(len(row), device=row.device) - first_words[row])[:, None]
-        log_probabilities = self._log_probabilities(sequences)
-        # A character lasts until the best class changes.
-        held = (classes == 0) & (log_probabilities.argmax(-1) != 0)
-        written = torch.where(held, 0, steps).cummax(1).values
-        letters = letters.gather(1, written)
-        start = torch.where(letters[row] & (number[row] < own), steps + 1, 0).amax(1)
-        end = torch.where(letters[row] & (number[row] > own), steps, len(steps)).amin(1)
-
-        window = (start[:, None] + steps[: int((end - start).max())]).clamp(max=len(steps) - 1)
-        inside = (steps >= start[:, None]) & (steps < end[:, None])
-        labels = classes[row] * inside
-        losses = _ctc_losses(log_probabilities[row[:, None], window], labels, end - start)
-        return -losses[first_words[:, None] + number]
-
-    def _log_probabilities(self, sequences: Tensor) -> Tensor:
+    def log_probabilities(self, sequences: Tensor) -> Tensor:
         return self.classifier(sequences).float().log_softmax(-1)
 
-
-def _readings(log_probabilities: Tensor, paths: Tensor) -> tuple[Tensor, Tensor]:
-    """The classes that ``paths`` write, and their log-likelihood."""
-    classes = paths.masked_fill(paths == F.pad(paths[:, :-1], (1, 0)), 0)
-    # Over all alignments: a path alone would punish a letter that spans two steps.
-    return classes, -_ctc_losses(log_probabilities, classes)
+    def _spelling_costs(self, classes: np.ndarray) -> np.ndarray:
+        assert self.spelling is not None
+        device = self.spelling.classifier.weight.device
+        return to_numpy(self.spelling(torch.from_numpy(classes).to(device)))
 
 
-def _ctc_losses(log_probabilities: Tensor, classes: Tensor, steps: Tensor | None = None) -> Tensor:
+def _ctc_losses(log_probabilities: Tensor, classes: Tensor) -> Tensor:
     lengths = (classes != 0).sum(1)
-    steps = torch.full_like(lengths, log_probabilities.shape[1]) if steps is None else steps
+    steps = torch.full_like(lengths, log_probabilities.shape[1])
     return F.ctc_loss(
         log_probabilities.transpose(0, 1), classes[classes != 0], steps, lengths, reduction="none"
     )

@@ -9,8 +9,8 @@ from detectron2.utils.registry import Registry
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...geometry.polylines import contains
 from ...structures import FeatureMap, TextBoundaries
-from ...structures.polylines import contains
 from ...structures.strips import spline_grid
 from ..layers import zero_initialized
 

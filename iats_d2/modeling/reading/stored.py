@@ -5,11 +5,11 @@ import json
 from detectron2.config import CfgNode
 from torch import Tensor, nn
 
+from ...characters import LOOK_ALIKES, PRINTABLE_ASCII, UNKNOWN_CHARACTER
 from ...config import plugin_defaults
 from ...errors import InputError
 from ...files import StrPath
 from ...model_file import SHIPPED_NAME, SUFFIX, ModelFile
-from ...structures.charset import LOOK_ALIKES, PRINTABLE_ASCII, UNKNOWN_CHARACTER
 
 # A reader's tensors that have a row for each class.
 _PER_CLASS = (
@@ -33,6 +33,7 @@ _STORED_KEYS = {
         "MAX_LENGTH",
         "SPELLING_WEIGHT",
         "CALIBRATION",
+        "ORDER_WEIGHTS",
     ),
     "DSM": ("CHANNELS", "STRIDE", "SCALE"),
 }

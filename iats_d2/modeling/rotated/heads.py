@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
@@ -11,13 +12,15 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...errors import InputError
+from ...geometry.arrays import to_numpy
 from ...ops import inclined_nms, rotated_iou
-from ...structures import STACKED, TextBoundaries
-from ...structures.transcripts import VERTICAL_KINDS
+from ...pipeline.polygon_nms import polygon_nms
+from ...pipeline.spotting import keep_legible
+from ...pipeline.words import Words
+from ...structures import TextBoundaries
 from ..rcnn import TextImageList, require_text_rcnn
 from ..reading import Reader
-from ..repeats import without_repeats
-from ..words import gather_words, keep_legible, split_words, training_words
+from ..words import gather_words, to_instances, training_words
 from .box_head import RotatedBoxHead
 
 # True boxes are shaken by this much, in their own sizes and radians, into more proposals.
@@ -105,11 +108,15 @@ class VTIROIHeads(ROIHeads):
         words = self._detect(features[self.in_feature], proposals)
         words = keep_legible(self.reader(source, words, images.image_sizes), self.score_threshold)
         # NMS keeps a letter inside its word, as their IoU is low.
-        words = without_repeats(words, torch.arange(len(words)))
-        words.pred_vertical = vertical_kinds(words.pred_boundaries, words.pred_layouts)
-        return split_words(words, images.image_sizes), {}
+        words.groups = np.arange(len(words))
+        words, results = polygon_nms(words), []
+        for index, size in enumerate(images.image_sizes):
+            instances = to_instances(own := words[words.image_index == index], size)
+            instances.pred_vertical = torch.from_numpy(own.vertical_kinds())
+            results.append(instances.to(self.reader.device))
+        return results, {}
 
-    def _detect(self, features: Tensor, proposals: list[Instances]) -> Instances:
+    def _detect(self, features: Tensor, proposals: list[Instances]) -> Words:
         words = gather_words(proposals)
         boxes, image_index = words.proposal_boxes.tensor, words.image_index
         for _ in range(max(self.refinements, 1)):
@@ -120,11 +127,9 @@ class VTIROIHeads(ROIHeads):
         for index in range(len(proposals)):
             own = ((image_index == index) & (scores > self.score_threshold)).nonzero()[:, 0]
             kept.append(own[inclined_nms(boxes[own], scores[own], *self.nms)])
-        boundaries = TextBoundaries.from_rotated_boxes(boxes, self.num_points)
-        found = Instances(
-            (0, 0), pred_boundaries=boundaries, scores=scores, image_index=image_index
-        )
-        return found[torch.cat(kept)]
+        rows = torch.cat(kept)
+        boundaries = TextBoundaries.from_rotated_boxes(boxes[rows], self.num_points).numpy()
+        return Words.unread(boundaries, to_numpy(scores[rows].float()), to_numpy(image_index[rows]))
 
     def _box_losses(
         self, features: Tensor, proposals: list[Instances], targets: list[Instances]
@@ -156,13 +161,3 @@ class VTIROIHeads(ROIHeads):
         chosen = subsample_labels(labels, self.batch_size_per_image, self.positive_fraction, 0)
         matched = truths[matches] if len(truths) else boxes
         return Instances((0, 0), boxes=boxes, labels=labels, truths=matched)[torch.cat(chosen)]
-
-
-def vertical_kinds(boundaries: TextBoundaries, layouts: Tensor) -> Tensor:
-    """Indices into ``VERTICAL_KINDS``. Words within 45° of the vertical count as vertical."""
-    angles = boundaries.angles()
-    kinds = torch.zeros_like(layouts)
-    kinds[(angles + 90).abs() < 45] = VERTICAL_KINDS.index("top-to-bottom")
-    kinds[(angles - 90).abs() < 45] = VERTICAL_KINDS.index("bottom-to-top")
-    kinds[layouts == STACKED] = VERTICAL_KINDS.index("stacked")
-    return kinds

@@ -1,1 +1,0 @@
-"""Training, checkpoints and the one-call predictor."""

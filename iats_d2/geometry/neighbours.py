@@ -1,0 +1,96 @@
+"""Which words go on from which along a line of text."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+
+from .arrays import dot, norm, normalize
+from .boundaries import Boundaries
+
+_MIN_TURN_COSINE = 0.6
+# Words lie on a straight line if all fit into a band this many times as high as the highest.
+_MAX_BAND_HEIGHT = 1.4
+
+
+class Reach(NamedTuple):
+    """In text heights: how far the next word may start ahead of an end, behind it and beside it."""
+
+    gap: float
+    overlap: float
+    drift: float
+    height_ratio: float
+
+
+def possible_links(boundaries: Boundaries, kinds: np.ndarray, reach: Reach) -> np.ndarray:
+    """Pairs (L, 2) of a word and one of the same kind that may follow it, the closest first."""
+    centres, heights = boundaries.centre_lines(), boundaries.heights().clip(min=1e-6)
+    starts, ends = centres[:, 0], centres[:, -1]
+    word, after = pairs = shapely.STRtree(shapely.points(starts)).query(
+        shapely.points(ends), "dwithin", reach.gap * heights
+    )
+    leaving = normalize(ends - centres[:, (centres.shape[1] - 1) // 2])[word]
+    entering = normalize(centres[:, centres.shape[1] // 2] - starts)[after]
+    heading = normalize(leaving + entering)
+    step = (starts[after] - ends[word]) / np.maximum(heights[word], heights[after])[:, None]
+    gap = dot(step, heading)
+    drift = norm(step - gap[:, None] * heading)
+    mirrored = boundaries.mirrored()
+    possible = (
+        (word != after)
+        & (gap > -reach.overlap)
+        & (drift < reach.drift)
+        & (dot(leaving, entering) > _MIN_TURN_COSINE)
+        & (abs(np.log(heights[word] / heights[after])) < np.log(reach.height_ratio))
+        & (mirrored[word] == mirrored[after])
+        & (kinds[word] == kinds[after])
+    )
+    return pairs.T[possible][norm(step[possible]).argsort(kind="stable")]
+
+
+def chains(links: np.ndarray, count: int) -> list[list[int]]:
+    """All ``count`` words, in lines. Where a word has several ``links`` (L, 2), the first counts."""
+    following: dict[int, int] = {}
+    preceded: set[int] = set()
+    for word, after in links.tolist():
+        if word not in following and after not in preceded:
+            following[word] = after
+            preceded.add(after)
+    lines, seen = [], set()
+    # Words on a closed ring all have one before them, and come last.
+    for word in sorted(range(count), key=preceded.__contains__):
+        line = []
+        while word not in seen:
+            seen.add(word)
+            line.append(word)
+            word = following.get(word, word)
+        if line:
+            lines.append(line)
+    return lines
+
+
+def envelope(words: np.ndarray, max_aspect: float) -> np.ndarray | None:
+    """
+    The straight boundary (K, 2) round the boundaries (M, K, 2) of words that follow one another.
+
+    It is None if they bend, or are more than ``max_aspect`` heights long. One word keeps its own.
+    """
+    if len(words) == 1:
+        return words[0]
+    half = words.shape[1] // 2
+    corners = cv2.boxPoints(cv2.minAreaRect(words.reshape(-1, 2)))
+    edges = corners - np.roll(corners, 1, axis=0)
+    along = edges[(edges @ (words[-1].mean(0) - words[0].mean(0))).argmax()]
+    downs = (words[:, : half - 1 : -1] - words[:, :half]).mean(1)
+    frame = np.stack([along, downs.sum(0)])
+    frame /= np.linalg.norm(frame, axis=1, keepdims=True).clip(1e-6)
+    if abs(frame[0] @ frame[1]) > _MIN_TURN_COSINE or not frame.any(1).all():
+        return None
+    level = words.reshape(-1, 2) @ np.linalg.inv(frame)
+    low, high = level.min(0), level.max(0)
+    length, height = high - low
+    if height > _MAX_BAND_HEIGHT * np.hypot(*downs.T).max() or length > max_aspect * height:
+        return None
+    x = np.linspace(low[0], high[0], half, dtype=np.float32)
+    return np.column_stack([np.r_[x, x[::-1]], np.repeat([low[1], high[1]], half)]) @ frame

@@ -1,0 +1,93 @@
+"""Whether a word can be trusted: a logistic model, whose weights are stored with the reader's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..characters import UNKNOWN_CHARACTER
+from ..errors import InputError
+from ..geometry.arrays import norm
+from ..geometry.boundaries import Boundaries
+from .page import Page
+from .words import Words, lengths, objects
+
+# A word is sure if it is at least this likely to be right.
+SURE_PROBABILITY = 0.9
+FEATURES = (
+    "constant",
+    "odds of the text",
+    "odds of the score",
+    "holds a digit",
+    "odds of a text that holds a digit",
+    "length",
+    "number with a loose end",
+    "number beside a doubtful word",
+    "reads otherwise when turned",
+)
+_MAX_ODDS = 7.0
+# In text heights: a neighbour this close may be a piece of the same number.
+_CLOSE_GAP = 0.8
+# In text heights: a number that ends this close to the photo's edge may go on past it.
+_EDGE_GAP = 0.15
+
+
+def features(words: Words) -> np.ndarray:
+    """(N, len(FEATURES)), for a photo's ``words`` in reading order."""
+    texts = words.texts
+    numeric = np.array([any(map(str.isnumeric, text)) for text in texts], bool)
+    loose = np.array([text[:1] in ".,:/" or text[-1:] in ".,:/-" for text in texts], bool)
+    text_odds, odds = _log_odds(words.text_scores), _log_odds(words.scores)
+
+    centres, heights = words.boundaries.centre_lines(), words.boundaries.heights()
+    close = norm(centres[1:, 0] - centres[:-1, -1]) < _CLOSE_GAP * heights[1:]
+    doubts, beside = 1 - words.text_scores, np.zeros(len(words))
+    beside[1:] = doubts[:-1] * close
+    beside[:-1] = np.maximum(beside[:-1], doubts[1:] * close)
+    columns = (
+        np.ones(len(words)),
+        text_odds,
+        odds,
+        numeric,
+        numeric * text_odds,
+        np.log(lengths(texts).clip(min=1)),
+        numeric & loose,
+        numeric * beside,
+        (words.alternatives != "") & (words.alternatives != texts),
+    )
+    return np.column_stack(columns)
+
+
+def page_features(page: Page) -> np.ndarray:
+    """The ``features`` of a page's words, from which ``MODEL.READER.CALIBRATION`` is fitted."""
+    if not page.words:
+        return np.zeros((0, len(FEATURES)))
+    polygons, scores = [w.polygon for w in page.words], [w.score for w in page.words]
+    words = Words.unread(Boundaries(np.array(polygons)), np.array(scores))
+    words.texts = objects(word.raw_text or word.text or "" for word in page.words)
+    words.text_scores = np.array([word.text_score for word in page.words])
+    words.alternatives = objects("".join(a.text for a in w.alternatives) for w in page.words)
+    return features(words)
+
+
+def are_sure(words: Words, calibration: Sequence[float], size: Sequence[int] | None) -> np.ndarray:
+    """
+    Args:
+        calibration: the weights of the first few ``FEATURES``, as in ``MODEL.READER.CALIBRATION``.
+        size: the photo's height and width, or None if the caller says that its edge cuts no word.
+    """
+    if len(calibration) > len(FEATURES):
+        raise InputError(f"MODEL.READER.CALIBRATION has more than {len(FEATURES)} weights")
+    values = features(words)
+    sure = values[:, : len(calibration)] @ calibration >= _log_odds(np.array(SURE_PROBABILITY))
+    sure &= np.array([bool(text) and UNKNOWN_CHARACTER not in text for text in words.texts], bool)
+    if size is None:
+        return sure
+    ends = words.boundaries.centre_lines()[:, [0, -1]]
+    room = np.minimum(ends, size[::-1] - ends).min((1, 2))
+    cut = room < _EDGE_GAP * words.boundaries.heights()
+    return sure & ~(cut & (values[:, FEATURES.index("holds a digit")] > 0))
+
+
+def _log_odds(probabilities: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities / (1 - probabilities)).clip(-_MAX_ODDS, _MAX_ODDS)

@@ -1,0 +1,126 @@
+"""
+Reads detections a line at a time, and cuts each line into words at the spaces that were read.
+
+A detector of words drops signs and full stops, breaks numbers and joins close words. The reader,
+which sees the whole line and a little past its ends, sets all of that right.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+
+from ..geometry.arrays import dot, normalize
+from ..geometry.boundaries import Boundaries
+from ..geometry.neighbours import Reach, chains, envelope, possible_links
+from ..geometry.views import HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, SWAPPED, TRANSPOSED
+from .settings import LineLimits
+from .words import Words
+
+# In heights: how far the next word of a line may start behind an end, and beside it.
+_MAX_OVERLAP, _MAX_DRIFT = 0.4, 0.4
+_MAX_HEIGHT_RATIO = 2.0
+
+
+def read_in_lines(detections: Words, read: Callable[[Words], Words], limits: LineLimits) -> Words:
+    """
+    Args:
+        detections: with boundaries in any order. Only those of one group share a line.
+        read: reads words, and splits them at their spaces.
+
+    Returns:
+        The words that were read. One that was detected just so keeps its own boundary and score.
+    """
+    if len(detections) == 0:
+        return detections
+    found = detections.boundaries
+    members, boundaries = straight_lines(_aligned(found), detections.groups, limits)
+    counts, line_of = list(map(len, members)), np.empty(len(found), int)
+    line_of[np.concatenate(members)] = np.arange(len(members)).repeat(counts)
+
+    lines = detections[np.array([line[0] for line in members])]
+    lines.boundaries, lines.lines = boundaries, np.arange(len(lines))
+    lines.scores = (np.bincount(line_of, detections.scores) / counts).astype(np.float32)
+    words = read(lines)
+
+    word, detection = _same_words(words.boundaries, words.lines, found, line_of)
+    words.scores[word] = detections.scores[detection]
+    choices = found[detection].in_all_views()
+    corners = choices.corners().reshape(-1, NUM_VIEWS, 4, 2)
+    for field in (words.boundaries, words.alternative_boundaries):
+        # Each detection in the view whose corners lie nearest to those that were read.
+        views = np.square(corners - field[word].corners()[:, None]).sum((2, 3)).argmin(1)
+        field.points[word] = choices.points[NUM_VIEWS * np.arange(len(word)) + views]
+    return words
+
+
+def straight_lines(
+    aligned: Boundaries, groups: np.ndarray, limits: LineLimits
+) -> tuple[list[list[int]], Boundaries]:
+    """Each straight line's words in turn, and its boundary."""
+    reach = Reach(limits.gap, _MAX_OVERLAP, _MAX_DRIFT, _MAX_HEIGHT_RATIO)
+    points, members, outlines, free_ends = aligned.points, [], [], []
+    for chain in chains(possible_links(aligned, groups, reach), len(aligned)):
+        start = 0
+        while start < len(chain):
+            end, outline = start + 1, points[chain[start]]
+            while end < len(chain):
+                if (longer := envelope(points[chain[start : end + 1]], limits.length)) is None:
+                    break
+                end, outline = end + 1, longer
+            members.append(chain[start:end])
+            outlines.append(outline)
+            free_ends.append((start == 0, end == len(chain)))
+            start = end
+    lines = Boundaries(np.array(outlines, np.float32))
+    # A near-square box may yet be read across, so it has no ends to lengthen.
+    long = lines.aspects()[:, None] > NEAR_SQUARE_ASPECT
+    return members, lines.extended(limits.overrun * np.array(free_ends, np.float32) * long)
+
+
+def _aligned(found: Boundaries) -> Boundaries:
+    """Unmirrored, and running the same way as their neighbours. Reading finds the true order."""
+    long, chords = found.aspects() > NEAR_SQUARE_ASPECT, _chords(found)
+    # A short word's own shape says little of its axis, so it takes the nearest long word's.
+    axes = np.where(long[:, None], chords, [1.0, 0.0])
+    if long.any() and not long.all():
+        middles = shapely.points(_middles(found))
+        axes[~long] = chords[long][shapely.STRtree(middles[long]).nearest(middles[~long])]
+    if (across := abs(dot(chords, axes)) < 0.5**0.5).any():
+        found = found.viewed(TRANSPOSED * across)
+    # Halfway between the usual axis and its normal, so that few lines lie near the cut.
+    usual = np.angle(np.square(axes @ [1, 1j]).sum()) / 2 + np.pi / 4
+    backwards = _chords(found) @ [np.cos(usual), np.sin(usual)] < 0
+    return found.viewed((HALF_TURN * backwards) ^ (SWAPPED * found.mirrored()))
+
+
+def _chords(boundaries: Boundaries) -> np.ndarray:
+    centre_lines = boundaries.centre_lines()
+    return normalize(centre_lines[:, -1] - centre_lines[:, 0])
+
+
+def _middles(boundaries: Boundaries) -> np.ndarray:
+    centre_lines = boundaries.centre_lines()
+    count = centre_lines.shape[1]
+    return (centre_lines[:, count // 2] + centre_lines[:, (count - 1) // 2]) / 2
+
+
+def _same_words(
+    words: Boundaries, word_lines: np.ndarray, found: Boundaries, found_lines: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of a word and a detection on one line that hold each other's middle, and no other."""
+
+    def held(
+        outer: Boundaries, outer_lines: np.ndarray, inner: Boundaries, lines: np.ndarray
+    ) -> np.ndarray:
+        tree = shapely.STRtree(shapely.points(_middles(inner)))
+        a, b = pairs = tree.query(shapely.polygons(outer.points), "contains")
+        a, b = pairs[:, outer_lines[a] == lines[b]]
+        only = np.full(len(outer), -1)
+        only[a] = b
+        return np.where(np.bincount(a, minlength=len(outer)) == 1, only, -1)
+
+    detection = held(words, word_lines, found, found_lines)
+    word = np.flatnonzero(detection >= 0)
+    word = word[held(found, found_lines, words, word_lines)[detection[word]] == word]
+    return word, detection[word]

@@ -1,0 +1,146 @@
+"""Checks by reading: which of a boundary's eight views is the word's true order."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.views import BETWEEN, HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, TRANSPOSED
+from .settings import OrderWeights
+from .symmetry import same_looking_views, turnable
+from .words import STACKED, Readings, Words, lengths
+
+# In nats: no one strip counts for more against a view.
+_MAX_EVIDENCE = 7.0
+# Past this many characters, a word is no surer for being longer.
+_ENOUGH_CHARACTERS = 4
+# VTI reads a word again, upside down, below this confidence.
+_RETRY_CONFIDENCE = 0.5
+
+# Reads the words at some indices in some views.
+ReadViews = Callable[[np.ndarray, np.ndarray], Readings]
+
+
+class Choice(NamedTuple):
+    """Each word's best reading and its runner-up, which is the best again if none comes close."""
+
+    best: Readings
+    views: np.ndarray
+    second: Readings
+    second_views: np.ndarray
+
+
+def trust_order(words: Words, read: ReadViews, weights: OrderWeights) -> Choice:
+    views = np.zeros(len(words), int)
+    readings = read(np.arange(len(words)), views)
+    return Choice(readings, views, readings, views)
+
+
+def retry_upside_down(words: Words, read: ReadViews, weights: OrderWeights) -> Choice:
+    """VTI's rule. A stacked word, whose letters stand upright, is turned if it would run up."""
+    first, views, *_ = trust_order(words, read, weights)
+    stacked = first.layouts == STACKED
+    confidence = first.log_likelihoods + _right_way_up(first, weights)
+    unsure = (confidence < math.log(_RETRY_CONFIDENCE)) | (first.texts == "")
+    retried = np.flatnonzero(np.where(stacked, words.boundaries.angles() > 0, unsure))
+    second = read(retried, np.full_like(retried, HALF_TURN))
+    old, new = (
+        _text_scores(each, weights) + _right_way_up(each, weights)
+        for each in (first[retried], second)
+    )
+    better = stacked[retried] | (new > old)
+    rows = np.arange(len(first))
+    rows[retried[better]], views[retried[better]] = len(first) + np.flatnonzero(better), HALF_TURN
+    best = Readings.concatenate([first, second])[rows]
+    return Choice(best, views, best, views)
+
+
+def weigh_views(words: Words, read: ReadViews, weights: OrderWeights) -> Choice:
+    """
+    Adds up three things, all in nats: what the pose head makes of each strip, how well each view
+    reads, and which way the photo's other words stand.
+    """
+    readings, view, *_ = trust_order(words, read, weights)
+    word = each = np.arange(len(words))
+    evidence = _evidence(readings, view, weights)
+    priors = _priors(words, readings, evidence, weights)
+    plausibility = evidence + priors
+    doubtful = plausibility > plausibility.max(1, keepdims=True) - weights.margin
+    doubtful |= _twin_views(readings, plausibility.argmax(1))
+    doubtful[:, 0] = False
+    if doubtful.any():
+        more_words, more_views = doubtful.nonzero()
+        more = read(more_words, more_views)
+        np.add.at(evidence, more_words, _evidence(more, more_views, weights))
+        evidence /= 1 + doubtful.sum(1, keepdims=True)
+        readings = Readings.concatenate([readings, more])
+        word, view = np.append(word, more_words), np.append(view, more_views)
+
+    scores, rows = np.full_like(priors, -np.inf), np.zeros(priors.shape, int)
+    scores[word, view] = (evidence + priors)[word, view] + _text_scores(readings, weights)
+    rows[word, view] = np.arange(len(readings))
+    views = scores.argmax(1)
+    best = readings[rows[each, views]]
+    margins = scores[each, views, None] - scores
+    margins[each, views] = np.inf
+    margins[_twin_views(best, views) & np.isfinite(scores)] = 0
+    second_views = np.where(margins.min(1) < weights.margin, margins.argmin(1), views)
+    return Choice(best, views, readings[rows[each, second_views]], second_views)
+
+
+ORDER_CHECKS = {"none": trust_order, "retry": retry_upside_down, "trained": weigh_views}
+
+
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+
+
+def _twin_views(readings: Readings, views: np.ndarray) -> np.ndarray:
+    """(N, 8): the half turn of each of ``views``, for the words that are text either way up."""
+    return (BETWEEN[views] == HALF_TURN) & turnable(readings.texts)[:, None]
+
+
+def _evidence(readings: Readings, views: np.ndarray, weights: OrderWeights) -> np.ndarray:
+    """(R, 8): what each strip, read in one of ``views``, says for each view of its word."""
+    logits = readings.view_logits.astype(float)
+    logits[:, 0] -= weights.in_order_bias
+    alike = np.zeros(logits.shape, bool)
+    alike[:, 0] = True
+    alike[:, 1:TRANSPOSED] = same_looking_views(readings.texts) & (readings.texts != "")[:, None]
+    shared = np.where(alike, logits, -np.inf).max(1, keepdims=True)
+    logits = log_softmax(np.where(alike, shared, logits)).clip(min=-_MAX_EVIDENCE)
+    return np.take_along_axis(logits, BETWEEN[views], 1)
+
+
+def _right_way_up(readings: Readings, weights: OrderWeights) -> np.ndarray:
+    """(R,): the log of the pose head's belief that each strip is not upside down."""
+    logits = readings.view_logits
+    return -np.logaddexp(0, logits[:, HALF_TURN] + weights.in_order_bias - logits[:, 0])
+
+
+def _text_scores(readings: Readings, weights: OrderWeights) -> np.ndarray:
+    counts = lengths(readings.texts)
+    likelihoods = np.where(counts > 0, readings.log_likelihoods, -np.inf).clip(min=-_MAX_EVIDENCE)
+    return weights.text * likelihoods + weights.character * counts.clip(max=_ENOUGH_CHARACTERS)
+
+
+def _priors(
+    words: Words, first: Readings, evidence: np.ndarray, weights: OrderWeights
+) -> np.ndarray:
+    """(N, 8): how well each view agrees with the screen and with the photo's other words."""
+    viewed = words.boundaries.in_all_views()
+    ups = viewed.letter_axes((first.layouts == STACKED).repeat(NUM_VIEWS))[1]
+    stances = np.column_stack([ups, 1 - 2 * viewed.mirrored()]).reshape(-1, NUM_VIEWS, 3)
+    possible = np.ones(evidence.shape, bool)
+    possible[:, TRANSPOSED:] = words.boundaries.aspects()[:, None] < NEAR_SQUARE_ASPECT
+
+    beliefs = np.exp(log_softmax(np.where(possible, evidence, -np.inf)))
+    votes = np.column_stack([(beliefs[..., None] * stances).sum(1), np.ones(len(words))])
+    # Longer words are surer, and less often no words at all.
+    votes *= lengths(first.texts).clip(max=_ENOUGH_CHARACTERS)[:, None] / _ENOUGH_CHARACTERS
+    totals = np.zeros((words.image_index.max() + 1, 4))
+    np.add.at(totals, words.image_index, votes)
+    others = totals[words.image_index] - votes + weights.screen_votes * np.array([0, -1, 1, 1])
+    consensus = others[:, :3] / others[:, 3:] * [weights.upright, weights.upright, weights.mirror]
+    return np.where(possible, (stances * consensus[:, None]).sum(-1), -np.inf)

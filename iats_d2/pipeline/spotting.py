@@ -1,0 +1,83 @@
+"""The pipeline's main line: find a batch's words, read them, and keep the best."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .detection import find_words
+from .lines import read_in_lines
+from .model import Stages
+from .orientation import ORDER_CHECKS
+from .photos import resize
+from .polygon_nms import polygon_nms
+from .scales import usual_scale
+from .settings import OrderWeights
+from .spaces import split_at_spaces
+from .unknown import without_other_scripts
+from .words import Read, Readings, Words
+
+
+def spot(
+    stages: Stages, photos: Sequence[np.ndarray], images: Sequence[np.ndarray] | None = None
+) -> list[Words]:
+    """
+    Each photo's words, in its own coordinates.
+
+    Args:
+        images: the photos at their usual scale, if the caller has resized them.
+    """
+    settings = stages.settings
+    if images is None:
+        images = [resize(each, usual_scale(each.shape[:2], settings.scales)) for each in photos]
+    maps = stages.detect(images)
+    words = find_words(stages, photos, images, maps)
+    if settings.reads:
+        read = partial(
+            read_words,
+            read=stages.read_stage(photos, maps, [image.shape[:2] for image in images]),
+            order_check=settings.order_check,
+            weights=settings.order_weights,
+            split=settings.split_at_spaces,
+        )
+        words = read_in_lines(words, read, settings.lines) if settings.lines else read(words)
+        words = keep_legible(words, settings.score_threshold)
+    words = polygon_nms(words)
+    return [words[words.image_index == index] for index in range(len(photos))]
+
+
+def read_words(
+    words: Words, read: Read, order_check: str, weights: OrderWeights, split: bool = False
+) -> Words:
+    """
+    Reads ``words``, and puts each boundary in the order that was read.
+
+    Args:
+        order_check: one of ``ORDER_CHECKS``.
+        split: make several words of one that is read with spaces. It needs CTC.
+    """
+
+    def read_views(word: np.ndarray, view: np.ndarray) -> Readings:
+        return read(words.image_index[word], words.boundaries[word].viewed(view), None)
+
+    check = ORDER_CHECKS[order_check if len(words) else "none"]
+    best, views, second, second_views = check(words, read_views, weights)
+    words = replace(
+        words,
+        boundaries=words.boundaries.viewed(views),
+        texts=best.texts,
+        text_scores=np.exp(best.log_likelihoods).clip(max=1).astype(np.float32),
+        layouts=best.layouts,
+        alternatives=np.where(second_views != views, second.texts, ""),
+        alternative_boundaries=words.boundaries.viewed(second_views),
+    )
+    if split:
+        words = split_at_spaces(words, best.places, best.word_likelihoods)
+    return without_other_scripts(words)
+
+
+def keep_legible(words: Words, threshold: float) -> Words:
+    """The words whose combined score, which becomes their score, is above ``threshold``."""
+    words = replace(words, scores=words.combined_scores())
+    return words[words.scores > threshold]

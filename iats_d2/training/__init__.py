@@ -1,0 +1,1 @@
+"""Training: configs, the trainer, its solver and its checkpoints."""

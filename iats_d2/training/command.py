@@ -1,0 +1,89 @@
+"""The program behind ``train_net.py`` and ``iats train``."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.engine import default_argument_parser
+from detectron2.utils import comm
+from detectron2.utils.collect_env import collect_env_info
+from detectron2.utils.env import seed_all_rng
+from detectron2.utils.logger import setup_logger
+
+from ..data.charset_file import characters_of
+from ..files import replacing
+from .configs import FINE_TUNING_CONFIG, load_config
+from .launch import launch
+from .run_folder import check_run_folder, config_copy
+from .trainer import TextTrainer
+
+_EXAMPLES = """
+Fine-tune the shipped model:
+    iats train --train train.json --val val.json --out output/mine
+Any config, with KEY VALUE options after the flags:
+    iats train --config-file configs/VTI/lite.yaml --num-gpus 2 SOLVER.MAX_ITER 500
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args = _parser().parse_args(argv)
+    args.config_file = args.config_file or FINE_TUNING_CONFIG
+    shortcuts = {
+        "DATASETS.TRAIN": args.train and tuple(args.train),
+        "DATASETS.TEST": args.val and tuple(args.val),
+        "OUTPUT_DIR": args.out,
+        "MODEL.WEIGHTS": args.weights,
+        "MODEL.READER.CHARSET": args.charset and characters_of(args.charset),
+    }
+    # Options are evaluated as Python literals, which would make a number of --charset 123.
+    given = [(key, repr(value)) for key, value in shortcuts.items() if value is not None]
+    args.opts = [item for pair in given for item in pair] + args.opts
+    cfg = load_config(args.config_file, args.opts)
+    check_run_folder(Path(cfg.OUTPUT_DIR), args.config_file, args.resume, args.eval_only)
+    launch(run, args, on_cpu=torch.device(cfg.MODEL.DEVICE).type == "cpu")
+
+
+def run(args: Namespace) -> Any:
+    cfg = load_config(args.config_file, args.opts)
+    cfg.freeze()
+    _set_up(cfg)
+    if args.eval_only:
+        return TextTrainer.evaluate(cfg, args.resume)
+    trainer = TextTrainer(cfg)
+    trainer.resume_or_load(resume=args.resume)
+    copy = config_copy(Path(cfg.OUTPUT_DIR), args.config_file)
+    if copy and comm.is_main_process() and not trainer.has_finished:
+        with replacing(copy) as partial:
+            partial.write_text(cfg.dump(), "utf-8")
+    return trainer.train()
+
+
+def _set_up(cfg: CfgNode) -> None:
+    """In place of Detectron2's ``default_setup``, which overwrites any config.yaml."""
+    rank = comm.get_rank()
+    Path(cfg.OUTPUT_DIR).mkdir(parents=True, exist_ok=True)
+    setup_logger(cfg.OUTPUT_DIR, distributed_rank=rank, name="fvcore")
+    logger = setup_logger(cfg.OUTPUT_DIR, distributed_rank=rank)
+    logger.info("Environment:\n%s", collect_env_info())
+    logger.info("Rank %d of %d, with the config:\n%s", rank, comm.get_world_size(), cfg.dump())
+    seed_all_rng(None if cfg.SEED < 0 else cfg.SEED + rank)
+    torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
+
+
+def _parser() -> ArgumentParser:
+    parser = default_argument_parser(_EXAMPLES)
+    parser.prog = "iats train"
+    add = parser.add_argument
+    add("--train", action="append", metavar="DATASET", help="repeatable: DATASETS.TRAIN")
+    add("--val", action="append", metavar="DATASET", help="repeatable: DATASETS.TEST")
+    add("--out", metavar="DIR", help="OUTPUT_DIR")
+    add("--weights", metavar="FILE", help="MODEL.WEIGHTS")
+    add(
+        "--charset",
+        metavar="TEXT",
+        help="MODEL.READER.CHARSET, or a file of it; '' takes only the data's",
+    )
+    return parser
