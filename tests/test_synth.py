@@ -24,7 +24,7 @@ ANGLES = {
 }
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "crossing"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("crossing", "container")])
 def test_each_kind_runs_as_its_name_says(kind):
     generator, rng = Generator(kinds=[kind]), np.random.default_rng(0)
     annotations = [generator.strip(rng)["annotations"][0] for _ in range(30)]
@@ -38,6 +38,13 @@ def test_each_kind_runs_as_its_name_says(kind):
             shapely.Polygon(polygon_of(a)).convex_hull.equals(shapely.Polygon(polygon_of(a)))
             for a in annotations
         )
+
+
+def test_container_codes_run_across_or_stand_in_a_column():
+    generator, rng = Generator(kinds=["container"]), np.random.default_rng(0)
+    words = word_instances([generator.strip(rng)["annotations"][0] for _ in range(30)], (0, 0), 16)
+    assert 5 < words.gt_layouts.sum() < 25
+    assert (words.gt_boundaries.angles() + 90 * words.gt_layouts).abs().max() < 25
 
 
 @pytest.mark.parametrize("seed", range(8))

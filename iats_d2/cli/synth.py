@@ -7,8 +7,9 @@ from ..files import replacing
 from .messages import with_progress
 
 _KINDS = (
-    "straight, perspective, curved, upside-down, mirrored, top-to-bottom, bottom-to-top, stacked, "
-    "crossing, lone, prose. By default, all but the last three"
+    "straight, perspective, curved, upside-down, mirrored, top-to-bottom, bottom-to-top and "
+    "stacked, which are the default mix, or crossing, lone, spaced, prose, label, table, receipt, "
+    "plate, container, seven-segment, dot-matrix and other-script"
 )
 
 
@@ -28,7 +29,7 @@ def synth(
     ] = None,
     charset: Annotated[
         str | None,
-        Option(help="The characters to use, or a file of them. Printable ASCII by default."),
+        Option(help="The characters to use, or a file of them. The Latin charset by default."),
     ] = None,
 ) -> None:
     """Generate a labelled dataset of synthetic scenes or word strips."""
@@ -39,13 +40,11 @@ def synth(
     from ..data.coco import write_text_json
     from ..data.synth import Generator
     from ..engine.outputs import check_new_folder
-    from ..structures import PRINTABLE_ASCII
+    from ..structures import LATIN
 
     check_new_folder(out)
     charset = charset and characters_of(charset)
-    generator = Generator(
-        fonts or (), words or (), backgrounds or (), charset or PRINTABLE_ASCII, kind or ()
-    )
+    generator = Generator(fonts or (), words or (), backgrounds or (), charset or LATIN, kind or ())
     records = []
     for index in with_progress(range(count), "Generating"):
         rng = np.random.default_rng([seed, index])

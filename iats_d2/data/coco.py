@@ -23,6 +23,9 @@ from ..structures import LAYOUTS
 Record = dict[str, Any]
 OnError = Callable[[InputError], None]
 
+# COCO's optional header, by which a conversion knows the files that it may replace.
+CONVERTED = {"info": {"description": "Written by iats data convert"}}
+
 
 def make_annotation(
     polygon: np.ndarray, text: str, layout: str = "line", iscrowd: bool = False, **extra: Any

@@ -116,7 +116,7 @@ def _loaded(samples: MixedSamples, workers: int) -> Iterator[Any]:
 
 
 def _packed(batch: Any) -> torch.Tensor:
-    """As one tensor, since each that a loader process sends costs a file descriptor's round trip."""
+    """As one tensor, since each that a loader process sends has to pass a file descriptor."""
     file = io.BytesIO()
     pickler = pickle.Pickler(file, pickle.HIGHEST_PROTOCOL)
     pickler.dispatch_table = {torch.Tensor: lambda tensor: (torch.from_numpy, (tensor.numpy(),))}

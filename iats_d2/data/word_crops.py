@@ -28,6 +28,8 @@ _REACH = Reach(gap=1.3, overlap=0.15, drift=0.4, height_ratio=2.0)
 _PHRASE_WORDS, _MAX_PHRASE_ASPECT = (1, 1, 1, 2, 2, 3, 4, 6), 16
 # In heights: how far a crop may reach past the ends of its line, as reading does.
 _MAX_OVERRUN = 0.6
+# How many words are cut by their upright box, as users crop them, and its limit in their heights.
+_BOX_SHARE, _MAX_BOX_HEIGHT = 0.15, 2.8
 
 
 class WordCrop(NamedTuple):
@@ -130,5 +132,18 @@ class WordCutter:
                 count = min(pick(rng, _PHRASE_WORDS), len(line)) if self.phrases else 1
                 while (outline := envelope(points[line[:count]], _MAX_PHRASE_ASPECT)) is None:
                     count -= 1
-                yield line[:count], outline
+                boxed = count == 1 and rng.random() < _BOX_SHARE
+                yield line[:count], _boxed(outline) if boxed else outline
                 line = line[count:]
+
+
+def _boxed(outline: np.ndarray) -> np.ndarray:
+    """The upright box round a boundary (K, 2), if its word runs to the right and fills it well."""
+    half = len(outline) // 2
+    (left, top), (right, bottom) = outline.min(0), outline.max(0)
+    along, downs = outline[half - 1] - outline[0], outline[: half - 1 : -1] - outline[:half]
+    upright = along[0] > 1.5 * abs(along[1]) and downs[:, 1].mean() > 0
+    if not upright or bottom - top > _MAX_BOX_HEIGHT * np.hypot(*downs.T).mean():
+        return outline
+    x = np.linspace(left, right, half, dtype=np.float32)
+    return np.column_stack([np.r_[x, x[::-1]], np.repeat([top, bottom], half)])

@@ -11,30 +11,36 @@ from .fonts import CAP_HEIGHT, Face, Font, Glyph
 # Shapes are drawn this many times as large, and then reduced.
 _ZOOM = 3
 
+
+def _table(entries: str) -> dict[str, str]:
+    return {entry[0]: entry[2:] for entry in entries.split()}
+
+
 # The lit segments: a is the top, b to f go round clockwise, and g is the middle.
-_SEGMENTS = {
-    **{"0": "abcdef", "1": "bc", "2": "abdeg", "3": "abcdg", "4": "bcfg", "5": "acdfg"},
-    **{"6": "acdefg", "7": "abc", "8": "abcdefg", "9": "abcdfg", "-": "g"},
-    **{"°": "abfg", "C": "adef", "F": "aefg"},
-}
+_SEGMENTS = _table(
+    "0=abcdef 1=bc 2=abdeg 3=abcdg 4=bcfg 5=acdfg 6=acdefg 7=abc 8=abcdefg 9=abcdfg "
+    "-=g °=abfg C=adef F=aefg"
+)
 _OTHER_FORMS = {"6": ("cdefg", 0.15), "7": ("abcf", 0.4), "9": ("abcfg", 0.2)}
 # Each segment's ends, in the digit's widths and heights.
 _SEGMENT_ENDS = {
-    **{"a": (0, 0, 1, 0), "b": (1, 0, 1, 0.5), "c": (1, 0.5, 1, 1), "d": (0, 1, 1, 1)},
-    **{"e": (0, 0.5, 0, 1), "f": (0, 0, 0, 0.5), "g": (0, 0.5, 1, 0.5)},
+    "a": (0, 0, 1, 0),
+    "b": (1, 0, 1, 0.5),
+    "c": (1, 0.5, 1, 1),
+    "d": (0, 1, 1, 1),
+    "e": (0, 0.5, 0, 1),
+    "f": (0, 0, 0, 0.5),
+    "g": (0, 0.5, 1, 0.5),
 }
 
 # Five by seven dots: each row is a digit in base 32.
-_DOT_ROWS = dict(
-    entry.split("=")
-    for entry in (
-        "0=ehjlphe 1=4c4444e 2=eh1248v 3=v2421he 4=26aiv22 5=vgu11he 6=68guhhe 7=v124888 "
-        "8=ehhehhe 9=ehhf12c A=ehhvhhh B=uhhuhhu C=ehggghe D=sihhhis E=vgguggv F=vgguggg "
-        "G=ehgnhhf H=hhhvhhh I=e44444e J=72222ic K=hikokih L=ggggggv M=hrllhhh N=hhpljhh "
-        "O=ehhhhhe P=uhhuggg Q=ehhhlid R=uhhukih S=fgge11u T=v444444 U=hhhhhhe V=hhhhha4 "
-        "W=hhhllla X=hha4ahh Y=hhha444 Z=v1248gv .=00000cc ,=0000c48 :=0cc0cc0 -=000v000 "
-        "/=01248g0 %=op248j3 $=4fke5u4 (=2488842 )=8422248 #=aavavaa *=04lel40 +=044v440"
-    ).split()
+_DOT_ROWS = _table(
+    "0=ehjlphe 1=4c4444e 2=eh1248v 3=v2421he 4=26aiv22 5=vgu11he 6=68guhhe 7=v124888 "
+    "8=ehhehhe 9=ehhf12c A=ehhvhhh B=uhhuhhu C=ehggghe D=sihhhis E=vgguggv F=vgguggg "
+    "G=ehgnhhf H=hhhvhhh I=e44444e J=72222ic K=hikokih L=ggggggv M=hrllhhh N=hhpljhh "
+    "O=ehhhhhe P=uhhuggg Q=ehhhlid R=uhhukih S=fgge11u T=v444444 U=hhhhhhe V=hhhhha4 "
+    "W=hhhllla X=hha4ahh Y=hhha444 Z=v1248gv .=00000cc ,=0000c48 :=0cc0cc0 -=000v000 "
+    "/=01248g0 %=op248j3 $=4fke5u4 (=2488842 )=8422248 #=aavavaa *=04lel40 +=044v440"
 )
 
 
@@ -58,7 +64,7 @@ class SegmentFace(Face):
         self._height = CAP_HEIGHT * _ZOOM
         self._stroke = self._height * rng.uniform(0.05, 0.17)
         self._width = self._height * rng.uniform(0.45, 0.65)
-        self._spacing = self._stroke + self._height * rng.uniform(0.06, 0.2)
+        self._spacing = self._stroke + self._height * rng.uniform(0.08, 0.24)
         self._joint = self._height * rng.uniform(0, 0.035)
         self._tip = pick(rng, (0.5, 0.5, 0.3, 1.0)) * self._stroke
         self._slant = pick(rng, (0, rng.uniform(0.04, 0.2)))

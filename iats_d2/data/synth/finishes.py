@@ -74,8 +74,8 @@ def _paper(
         ink = ((soft - level + grain * (soft > 8)) * gain + min(128, level * gain)).clip(0, 255)
         ink = ink.astype(np.uint8)
     if rng.random() < 0.35:  # A thermal head fades in streaks.
-        grain = pick(rng, ((1.5, 1.5), (2, 2), (10 * unit, 1.5), (1.5, 10 * unit), (unit, unit)))
-        ink = worn(rng, ink, grain, int(rng.integers(30, 200)))
+        patches = [(1.5, 1.5), (2.0, 2.0), (10 * unit, 1.5), (1.5, 10 * unit), (unit, unit)]
+        ink = worn(rng, ink, pick(rng, patches), int(rng.integers(30, 200)))
     if rng.random() < 0.2:
         specks = rng.integers(ink.shape, size=(rng.integers(ink.size // 400 + 1), 2))
         ink[tuple(specks.T)] = rng.integers(60, 256, len(specks))
@@ -170,7 +170,7 @@ def _rule_lines(rng: Rng, ink: np.ndarray, words: Sequence[Word], unit: float) -
         along, down = end - below, below - start
         if rng.random() < 0.3:
             ends = below + drop * down + along * rng.uniform([[-1], [1]], [[0], [3]])
-            cv2.line(ink, *ends.astype(int), (255,), thickness, cv2.LINE_AA)
+            cv2.polylines(ink, [ends.astype(np.int32)], False, (255,), thickness, cv2.LINE_AA)
     if rng.random() < 0.4:
         points = np.concatenate([word.boundary for word in words]).astype(np.float32)
         centre, size, angle = cv2.minAreaRect(points)

@@ -51,7 +51,7 @@ class Glyph(NamedTuple):
         if filled:
             mask = 255 - mask
         else:
-            cv2.rectangle(mask, (0, 0), np.subtract(mask.shape[::-1], 1), (255,), 2 * stroke - 1)
+            cv2.rectangle(mask, (0, 0), (mask.shape[1] - 1, len(mask) - 1), (255,), 2 * stroke - 1)
         return Glyph(mask, 0, self.top - margin, mask.shape[1])
 
 
@@ -114,8 +114,9 @@ class Font(Face):
 
     @cached_property
     def _face(self) -> ImageFont.FreeTypeFont:
+        latin = ord("H") in self.code_points
         face = ImageFont.truetype(self.path, 100, layout_engine=ImageFont.Layout.BASIC)
-        cap_height = -face.getbbox("H", anchor="ls")[1] if ord("H") in self.code_points else 72
+        cap_height = -face.getbbox("H", anchor="ls")[1] if latin else 72
         return face.font_variant(size=100 * CAP_HEIGHT / float(np.clip(cap_height, 40, 100)))
 
     def _render(self, character: str) -> Glyph | None:

@@ -158,6 +158,7 @@ def _annotations(sign: _Sign, corner: np.ndarray) -> list[dict]:
             char_boxes=(word.character_boxes + corner).round(2).reshape(-1, 8).tolist(),
         )
         for word in sign.words
+        if word.text
     ]
 
 

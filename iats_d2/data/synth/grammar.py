@@ -6,6 +6,8 @@ In a template, ``{name}`` is a rule or one of the caller's words, ``[a|b]`` is a
 digit or capital. A tab parts the cells of a row.
 """
 
+# ruff: noqa: RUF001
+
 import re
 import string
 from collections.abc import Callable, Mapping
@@ -100,7 +102,7 @@ RULES = {
         *("{figure}",) * 16,
         *("{characters}", "{characters}", "{symbol}"),
     ],
-    "prose_word": [*("{word}",) * 7, *("{little}",) * 6, "{Word}", "{Word}", "{punctuated}"],
+    "prose_word": _options("{word} {little} {little} {short} " * 4 + "{word} {Word} {punctuated}"),
     "prose_words": [" ".join(["{prose_word}"] * count) for count in (1, 2, 2, 3)],
     "prose": [
         "[{Word}|{word}] {prose_words} [{prose_words}|{prose_words}|{figure}][|||.|.|,|,|:|;]"

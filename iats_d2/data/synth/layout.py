@@ -69,7 +69,9 @@ def _spacing(rng: Rng, copy: Copy, kind: Kind, stacked: bool) -> _Spacing:
         tracking = CAP_HEIGHT * pick(rng, (0, rng.normal(0.01, 0.03)))
         return _Spacing(tracking, copy.space * pick(rng, (1, rng.uniform(0.9, 1.6))) + tracking, 0)
     spaced = rng.random() < kind.spaced_share
-    tracking = CAP_HEIGHT * (log_uniform(rng, 0.15, 1.2) if spaced else rng.normal(0.03, 0.045))
+    # At their own spacing, a script's letters join.
+    usual = pick(rng, (0, *rng.normal(0.035, 0.05, 2)))
+    tracking = CAP_HEIGHT * (log_uniform(rng, 0.15, 1.2) if spaced else usual)
     if stacked:
         tracking = min(tracking, 0.6 * CAP_HEIGHT) + CAP_HEIGHT * rng.uniform(0, 0.45)
     gap = max(CAP_HEIGHT * rng.uniform(*kind.gaps), 0.8 * copy.space) + 2 * max(tracking, 0)
@@ -78,7 +80,7 @@ def _spacing(rng: Rng, copy: Copy, kind: Kind, stacked: bool) -> _Spacing:
 
 
 def _as_page(rng: Rng, rows: Sequence[Sequence[list[Word]]]) -> list[Word]:
-    """Rows on even baselines. Each row's first cell starts at the left, and its others end flush."""
+    """Evenly spaced rows. A row's first cell starts at the left, and its others end flush."""
     widths = [[cell[-1].boundary[1, 0] for cell in row] for row in rows]
     gutter = CAP_HEIGHT * log_uniform(rng, 0.8, 5)
     # Columns are counted from the right.
@@ -152,7 +154,7 @@ def _set_words(rng: Rng, line: Sequence[Spelling], spacing: _Spacing, stacked: b
     for (text, glyphs), (before, after) in zip(line, paddings, strict=True):
         masks, rectangles = [], []
         # Some signs open a word with a larger letter.
-        larger = rng.random() < 0.04 and text[0].isupper() and not stacked
+        larger = rng.random() < 0.04 and text[:1].isupper() and not stacked
         size = rng.uniform(1.15, 1.5) if larger else 1.0
         for glyph in glyphs:
             mask, left, top, advance = glyph.on_its_side() if stacked else glyph

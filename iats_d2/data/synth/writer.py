@@ -38,6 +38,8 @@ _SCRIPTS = {
 
 
 class Spelling(NamedTuple):
+    """A word, or without a ``text`` a row of glyphs that is no word, such as a line of dashes."""
+
     text: str
     glyphs: Sequence[Glyph]
 
@@ -91,6 +93,10 @@ class Writer:
 
         count = 2 if kind.crossing else rng.integers(min(max_lines, kind.max_lines)) + 1
         lines = [line() for _ in range(count)]
+        separator = face.glyph(pick(rng, "---=*._"))
+        if kind.rule == "receipt" and separator and count > 2 and rng.random() < 0.6:
+            row = Spelling("", [separator] * int(rng.integers(8, 26)))
+            lines.insert(rng.integers(count), [[row]])
         if kind.rule == "container":
             for (words,) in lines:
                 _box_check_digit(rng, words)
@@ -112,6 +118,7 @@ class Writer:
         vocabulary, script = self._vocabulary, pick(rng, list(_SCRIPTS.values()))
         return {
             "word": lambda: vocabulary.word(rng).lower(),
+            "short": lambda: vocabulary.word(rng).lower()[: rng.integers(1, 3)],
             "Word": lambda: vocabulary.word(rng).capitalize(),
             "cased": lambda: case(vocabulary.word(rng)),
             "characters": partial(vocabulary.characters, rng),

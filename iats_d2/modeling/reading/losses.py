@@ -51,7 +51,7 @@ def reading_losses(
             continue
         rows, sequences = rows[kept], sequences[kept]
         if words.has("gt_loose"):
-            stand_ins = _stand_ins(reader.charset, classes[rows], words.gt_loose[rows])
+            stand_ins = stand_in_classes(reader.charset, classes[rows], words.gt_loose[rows])
             text_losses = reader.recognizer.loose_losses(sequences, classes[rows], stand_ins)
         else:
             text_losses = reader.recognizer.losses(sequences, classes[rows])
@@ -81,7 +81,7 @@ def reading_losses(
     return {name: loss * reader.loss_weight for name, loss in losses.items()}
 
 
-def _stand_ins(charset: Charset, classes: Tensor, loose: Tensor) -> Tensor:
+def stand_in_classes(charset: Charset, classes: Tensor, loose: Tensor) -> Tensor:
     """(N, num_classes): each class itself, unless a ``loose`` label lacks it and may have dropped it."""
     own = torch.arange(charset.num_classes, device=classes.device)
     trusted = (~loose)[:, None].repeat(1, len(own)).scatter_(1, classes, True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wordfreq import top_n_list
 
-LANGUAGES = "ca cs da de es fi fr hu id is it lt lv ms nb nl pl pt ro sh sk sl sv tr".split()
+LANGUAGES = "ca cs da de es fi fr hu id is it lt lv ms nb nl pl pt ro sh sk sl sv tr"
 MAJOR_LANGUAGES = ("de", "es", "fr", "it")
 
 
@@ -20,7 +20,7 @@ def main(folder: Path, german_dictionary: Path) -> None:
     held_out = set((folder / "held_out/words.txt").read_text().lower().split())
     english = (folder / "words.txt").read_text().split()
     english += by_frequency("en", 40_000, 10_000, 3000, 3000, 1000, 1000, 1000)
-    others = [word for language in LANGUAGES for word in by_frequency(language, 2500)]
+    others = [word for language in LANGUAGES.split() for word in by_frequency(language, 2500)]
     others += [word for language in MAJOR_LANGUAGES for word in by_frequency(language, 8000)]
     others += [word for word in others if not word.isascii()]
     # wordfreq writes ß as ss.
