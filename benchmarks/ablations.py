@@ -16,12 +16,12 @@ from iats_d2 import Spotter
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import Record, polygon_of
 from iats_d2.data.mapper import record_photo
-from iats_d2.export import export
-from iats_d2.modeling.loading import load_model
 from iats_d2.evaluation.evaluator import predictions_of
 from iats_d2.evaluation.protocols import word_spotting
 from iats_d2.evaluation.scoring import Comparison, ScoredPhoto
+from iats_d2.export import export
 from iats_d2.model_file import SHIPPED_WEIGHTS
+from iats_d2.modeling.loading import load_model
 
 UNCHECKED = ("MODEL.READER.ORDER_CHECK", "none")
 SWITCHES: dict[str, tuple[Any, ...]] = {

@@ -14,7 +14,6 @@ from vertical import KINDS, generated_set, scores_by_kind
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import Record, polygon_of
 from iats_d2.data.mapper import record_photo
-from iats_d2.pipeline.photos import PHOTO_SUFFIXES
 from iats_d2.evaluation.lexicon import lexicon_for
 from iats_d2.evaluation.line_measures import codes_read, line_fair
 from iats_d2.evaluation.poses import poses_of
@@ -22,6 +21,7 @@ from iats_d2.evaluation.protocols import end_to_end, word_spotting
 from iats_d2.evaluation.scoring import Comparison, ScoredPhoto, letters_and_digits, score_crops
 from iats_d2.evaluation.token_measures import amounts_read, bag_of_tokens, sure_numbers
 from iats_d2.files import find_files
+from iats_d2.pipeline.photos import PHOTO_SUFFIXES
 
 Rows = dict[str, float]
 ANGLES = (45, 135, 180, 225, 315)

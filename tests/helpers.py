@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zlib
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,13 +12,15 @@ import detectron2
 import numpy as np
 import pytest
 import torch
+from detectron2.config import get_cfg
 from PIL import Image, ImageDraw, ImageFont
 
-from iats_d2.config import plugin_defaults
+from iats_d2 import Page, add_iats_config
 from iats_d2.data.synth.fonts import dejavu_folder
-from iats_d2.training.configs import load_config
-from iats_d2.engine.results import photo_result
+from iats_d2.modeling.words import to_words
+from iats_d2.pipeline.words import Readings, Words, objects
 from iats_d2.structures import TextBoundaries
+from iats_d2.training.configs import load_config
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "samples" / "labels.json"
@@ -52,7 +55,7 @@ def small_config(name, options=None):
 
 
 def plug_in_config(options, stock="COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_1x.yaml"):
-    cfg = plugin_defaults()
+    add_iats_config(cfg := get_cfg())
     cfg.merge_from_file(str(Path(detectron2.__file__).parent / "model_zoo/configs" / stock))
     cfg.merge_from_file(str(ROOT / "projects/PlugIn/mask_rcnn_text.yaml"))
     from_scratch = {"MODEL.WEIGHTS": "", "MODEL.RESNETS.NORM": "BN", "MODEL.BACKBONE.FREEZE_AT": 0}
@@ -110,7 +113,28 @@ def turned(photo, degrees):
 
 
 def words_in(spotter, photo):
-    return photo_result("", spotter(photo))["instances"]
+    """A ``Spotter``'s words, as the JSON has them."""
+    instances = spotter(photo)
+    words = to_words(instances)
+    words.lines, words.sure = instances.lines.numpy(), instances.sure.numpy()
+    if instances.has("raw_transcripts"):
+        words.raw_texts = objects(instances.raw_transcripts)
+    return Page.of("", instances.image_size, words, spotter.settings).to_dict()["instances"]
+
+
+def worded(boundaries, texts, **columns):
+    """The pipeline's words, as if they had been read with certainty."""
+    words = Words.unread(boundaries.numpy())
+    return replace(words, texts=objects(texts), **{"text_scores": words.scores.copy()} | columns)
+
+
+def readings(texts, log_likelihoods, view_logits=(0.0,) * 8, layouts=None):
+    nothing = objects([None] * len(texts))
+    layouts = np.zeros(len(texts), int) if layouts is None else layouts
+    view_logits = np.tile(view_logits, (len(texts), 1))
+    return Readings(
+        objects(texts), np.array(log_likelihoods), view_logits, layouts, nothing, nothing
+    )
 
 
 def font(size):

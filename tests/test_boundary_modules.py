@@ -12,14 +12,13 @@ from torch.testing import assert_close
 
 from iats_d2 import TextTrainer
 from iats_d2.data.priors import prior_targets
+from iats_d2.geometry.contours import sample_contours, trace_regions, uncrossed
 from iats_d2.modeling.boundary import ContourRefiner, InitialBoundary, ReadingOrderEstimation
-from iats_d2.modeling.boundary.contours import sample_contours, trace_regions, uncrossed
 from iats_d2.modeling.boundary.corners import (
     decode_corners,
     nearest_corners,
     order_contours,
     upright_scores,
-    with_level_stubs,
 )
 from iats_d2.modeling.boundary.ibm import PRIORS, hard_example_mean
 from iats_d2.modeling.boundary.masks import mask_contours
@@ -164,30 +163,6 @@ def test_each_prior_learns_to_part_two_touching_words(prior):
     assert image_index.tolist() == [0, 0]
 
 
-@pytest.mark.parametrize("degrees", [-35, 0, 20])
-@pytest.mark.parametrize("width", [22, 40, 70])
-def test_a_stub_stands_upright_whichever_side_is_longer(width, degrees):
-    corners = torch.view_as_complex(torch.from_numpy(rectangle(0, 0, width, 40)).float())
-    corners = torch.view_as_real(corners * np.exp(1j * np.radians(degrees)))
-    contours = sample_contours(corners[None], 32)
-    found = contours[0, with_level_stubs(contours, decode_corners(torch.randn(1, 4, 32)))[0]]
-    assert_close(found, corners, atol=6, rtol=0)
-
-
-@pytest.mark.parametrize(("check", "overruled"), [("trained", True), ("none", False)])
-def test_rem_is_overruled_only_where_reading_can_turn_a_stub(check, overruled):
-    cfg = small_config("IATS/lite.yaml", {"MODEL.READER.ORDER_CHECK": check})
-    cfg.merge_from_list(["MODEL.BRM.ITERATIONS_TEST", 0])
-    refiner = ContourRefiner(cfg, 4).eval()
-    contours = sample_contours(torch.from_numpy(rectangle(9, 9, 69, 49)).float()[None], 32)
-    upside_down = decode_corners(upright_scores(contours)).roll(2, 1)
-    logits = 20 * torch.nn.functional.one_hot(upside_down, 32) - 10.0
-    refiner.rem.register_forward_hook(lambda *_: logits)
-    maps = [FeatureMap(torch.rand(1, 4, 20, 20), [(80, 80)], 4)]
-    angle = refiner(Traced(maps, torch.tensor([0]), contours)).angles().abs().item()
-    assert angle == pytest.approx(0 if overruled else 180, abs=10)
-
-
 def traced(*shapes):
     mask = np.zeros((200, 200), np.uint8)
     for shape in shapes:
@@ -234,12 +209,7 @@ def test_a_words_boundary_is_the_same_alone_and_in_a_batch():
     image_index = torch.tensor([0, 1, 1, 0, 1])
     batch = Traced([FeatureMap(features, [(400, 400)] * 2, 4)], image_index, contours)
     alone = Traced([FeatureMap(features[1:], [(400, 400)], 4)], image_index[:1], contours[2:3])
-    assert_close(
-        refiner(alone).tensor.expand(2, -1, -1),
-        refiner(batch, alone).tensor[[2, 5]],
-        atol=1e-2,
-        rtol=0,
-    )
+    assert_close(refiner(alone).tensor, refiner(batch).tensor[2:3], atol=1e-2, rtol=0)
 
 
 def test_brm_iterates_as_configured_and_its_loss_is_smooth_l1():

@@ -4,14 +4,12 @@ import string
 import tracemalloc
 
 import pytest
-import torch
-from detectron2.structures import Instances
-from helpers import rectangle, sign, words_in
+from helpers import readings, rectangle, sign, worded, words_in
 
 from iats_d2 import InputError, Spotter
-from iats_d2.engine.decoding import Constraints
-from iats_d2.evaluation.lexicon import Lexicon
-from iats_d2.structures import PRINTABLE_ASCII, TextBoundaries, Transcripts
+from iats_d2.pipeline.constraints import Constraints
+from iats_d2.pipeline.lexicon import Lexicon
+from iats_d2.structures import PRINTABLE_ASCII, TextBoundaries
 
 
 @pytest.mark.parametrize(
@@ -33,17 +31,10 @@ from iats_d2.structures import PRINTABLE_ASCII, TextBoundaries, Transcripts
     ],
 )
 def test_allow_swaps_only_look_alikes_however_sure_the_reader_is(allow, raw, again, wanted):
-    words = Instances(
-        (9, 9),
-        pred_transcripts=Transcripts.from_texts([raw]),
-        pred_boundaries=TextBoundaries.from_polygons([rectangle(0, 0, 9, 3)], 8),
-        text_scores=torch.ones(1),
-    )
-    read = Instances(
-        (0, 0), transcripts=Transcripts.from_texts([again]), log_likelihood=torch.zeros(1)
-    )
-    words = Constraints(PRINTABLE_ASCII + "é", allow, None).apply(words, lambda *_: read)
-    assert (*words.raw_transcripts, *words.pred_transcripts) == (raw, wanted)
+    words = worded(TextBoundaries.from_polygons([rectangle(0, 0, 9, 3)], 8), [raw])
+    constraints = Constraints(PRINTABLE_ASCII + "é", allow, None)
+    words = constraints.apply(words, lambda: lambda *_: readings([again], [0.0]))
+    assert (*words.raw_texts, *words.texts) == (raw, wanted)
 
 
 def test_allowing_digits_makes_no_other_number_of_a_picture():

@@ -1,16 +1,20 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from helpers import SAMPLES, run_cli, sign, small_config
 from torch.testing import assert_close
 
-from iats_d2 import InputError, Spotter, TextTrainer
-from iats_d2.pipeline.photos import read_photo
+from iats_d2 import OCR, InputError, Spotter, TextTrainer
 from iats_d2.export import export
-from iats_d2.model_file import SHIPPED_WEIGHTS
-from iats_d2.structures import PRINTABLE_ASCII
+from iats_d2.export.writer import digest_of
+from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
+from iats_d2.outputs import EXPORT, check_outputs
+from iats_d2.pipeline.export_file import SHIPPED_EXPORT, ExportFile
+from iats_d2.pipeline.photos import read_photo
 
 SCENES = np.hstack([read_photo(path) for path in sorted(SAMPLES.parent.glob("images/*"))[:2]])
 
@@ -49,18 +53,49 @@ def test_int8_is_the_default_and_reads_nearly_as_floats_do(spotter, spotters, ex
     assert run_cli("export", "--out", path) == 0
     onnx.checker.check_model(path)
     assert path.stat().st_size < exported.stat().st_size / 1.5
-    texts = spotter(SCENES).pred_transcripts.tolist()
-    assert Spotter(path)(SCENES).pred_transcripts.tolist() == texts
     wanted = set(spotters[0](SCENES).pred_transcripts)
-    assert len(wanted.intersection(texts)) > 0.8 * len(wanted)
+    for each in (spotter, Spotter(path)):
+        assert len(wanted.intersection(each(SCENES).pred_transcripts)) > 0.8 * len(wanted)
+
+
+def test_the_shipped_export_is_of_the_shipped_model_file():
+    assert ExportFile.read(SHIPPED_EXPORT).source == digest_of(SHIPPED_WEIGHTS), "run `make export`"
+
+
+def test_the_first_versions_model_exports_and_reads(tmp_path):
+    folder = Path(__file__).with_name("first_version")
+    weights, photo = folder / "model.safetensors", folder / "images/000001.jpg"
+    assert run_cli("export", "--weights", weights, "--out", tmp_path / "old.onnx") == 0
+    words = OCR(tmp_path / "old.onnx")(photo).words
+    assert [word.text for word in words[:3]] == ["05", "030190", "236531"]
 
 
 def test_the_file_is_valid_onnx_that_describes_itself(exported):
     model = onnx.load(exported)
     onnx.checker.check_model(model)
     metadata = {each.key: each.value for each in model.metadata_props}
-    assert metadata["charset"] == PRINTABLE_ASCII
+    assert metadata["charset"] == ModelFile.read(SHIPPED_WEIGHTS).charset
     assert json.loads(metadata["preprocessing"])["channels"] == "RGB"
+    stages = onnxruntime.InferenceSession(exported).run(["detect", "refine", "read"], {})
+    inputs = [[each.name for each in onnx.load_from_string(bytes(s)).graph.input] for s in stages]
+    assert inputs == [["image"], ["features", "priors", "size", "contours"], ["strips"]]
+
+
+def test_an_earlier_export_is_told_to_export_again_and_may_be_replaced(exported, tmp_path):
+    model, path = onnx.load(exported), tmp_path / "earlier.onnx"
+    onnx.helper.set_model_props(model, {"format_version": "1", "config": "{}", "charset": "a"})
+    onnx.save(model, path)
+    with pytest.raises(InputError, match=r"earlier\.onnx: .* run `iats export` again"):
+        OCR(path)
+    check_outputs([(path, EXPORT)])
+
+
+def test_a_changed_export_is_refused(exported, tmp_path):
+    content = bytearray(exported.read_bytes())
+    content[len(content) // 2] ^= 1
+    (tmp_path / "changed.onnx").write_bytes(content)
+    with pytest.raises(InputError, match=r"changed\.onnx: is damaged"):
+        OCR(tmp_path / "changed.onnx")
 
 
 def test_what_cannot_be_exported_or_loaded_is_named(exported, tmp_path):

@@ -17,9 +17,9 @@ from PIL import Image
 
 from iats_d2 import InputError, Spotter
 from iats_d2.data.catalog import load_dataset
-from iats_d2.outputs import RESULTS, check_outputs
 from iats_d2.files import replacing
 from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
+from iats_d2.outputs import RESULTS, check_outputs
 
 PHOTO = "images/000000.jpg"
 RESULT = json.dumps({"file_name": PHOTO, "instances": []}) + "\n"
@@ -188,15 +188,15 @@ def test_a_checkpoint_on_a_full_disk_is_named(capsys):
 STOPPED_AT_THE_SECOND_PHOTO = """
 import os, signal, sys
 from iats_d2.cli import main
-from iats_d2.engine import results
+from iats_d2 import Page
 
-def stop(name, words, photo_result=results.photo_result):
-    if name.endswith("1.jpg"):
+def stop(page, to_dict=Page.to_dict):
+    if page.file_name.endswith("1.jpg"):
         signal.raise_signal(int(sys.argv[1]))
-    return photo_result(name, words)
+    return to_dict(page)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-results.photo_result = stop
+Page.to_dict = stop
 main(["read", "images", "--out", "found.jsonl"])
 """
 

@@ -6,13 +6,12 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import ROOT, flat, small_config
+from helpers import ROOT, flat, small_config, words_in
 from PIL import Image
 
 from iats_d2 import Spotter, TextTrainer
 from iats_d2.data.coco import make_annotation, polygon_of, write_text_json
 from iats_d2.data.synth import Generator
-from iats_d2.engine.results import photo_result
 
 pytestmark = pytest.mark.slow
 
@@ -59,7 +58,7 @@ def short_run(folder, iterations):
 def assert_read_exactly(folder, records):
     spotter = Spotter(folder / "run/model_final.safetensors", "cpu")
     for kind, record in zip(KINDS, records, strict=True):
-        (word,) = photo_result("", spotter(folder / record["file_name"]))["instances"]
+        (word,) = words_in(spotter, folder / record["file_name"])
         assert word["text"] == record["annotations"][0]["text"]
         assert word["mirrored"] == (kind == "mirrored")
         assert (abs(word["angle"]) > 90) == (kind in ("upside-down", "mirrored"))

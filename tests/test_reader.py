@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 import torch
 from detectron2.structures import Instances
-from helpers import SAMPLES, random_boundaries, rectangle, small_config
+from helpers import SAMPLES, random_boundaries, readings, rectangle, small_config, worded
 from torch.testing import assert_close
 
 from iats_d2 import InputError, TextDatasetMapper, TextTrainer
 from iats_d2.data.catalog import load_dataset
 from iats_d2.modeling import Reader
 from iats_d2.modeling.reading.characters import CharacterDetector, boxes_on_strips
-from iats_d2.modeling.reading.orientation import retry_upside_down, weigh_views
-from iats_d2.modeling.reading.spaces import split_at_spaces
-from iats_d2.modeling.reading.symmetry import same_looking_views
+from iats_d2.pipeline.orientation import retry_upside_down, weigh_views
+from iats_d2.pipeline.settings import OrderWeights
+from iats_d2.pipeline.spaces import split_at_spaces
+from iats_d2.pipeline.symmetry import same_looking_views
+from iats_d2.pipeline.words import Words, objects
 from iats_d2.structures import PixelPyramid, TextBoundaries, Transcripts
 from iats_d2.structures.strips import spline_grid
 
@@ -31,7 +33,6 @@ def labelled(texts, boundaries):
     return Instances(
         (0, 0),
         gt_boundaries=boundaries,
-        pred_boundaries=boundaries,
         gt_transcripts=Transcripts.from_texts(texts),
         gt_layouts=zeros,
         image_index=zeros,
@@ -57,15 +58,20 @@ def test_any_sampler_learns_with_any_recognizer(sampler, recognizer, storage):
         reader.losses(source, words)["loss_text"].backward()
         optimizer.step()
     with torch.no_grad():
-        read = reader.eval()(source, words, SIZES)
-    assert read.pred_transcripts.tolist() == ["Off", "1"]
+        read = reader.eval()(source, Words.unread(words.gt_boundaries.numpy()), SIZES)
+    assert read.texts.tolist() == ["Off", "1"]
     assert (read.text_scores > 0.5).all()
 
 
 @pytest.mark.parametrize("config", ["IATS/lite.yaml", "IATS/R_50_DCN_total_text.yaml"])
 def test_only_recognition_trains_dsm_and_it_does_not_move_boundaries(config, storage):
     cfg = small_config(
-        config, {"MODEL.TIMM.NAME": "resnet10t", "MODEL.READER.WRONG_ORDER_SHARE": 0.0}
+        config,
+        {
+            "MODEL.TIMM.NAME": "resnet10t",
+            "MODEL.READER.WRONG_ORDER_SHARE": 0.0,
+            "MODEL.READER.SAMPLER": "DSM",
+        },
     )
     model = TextTrainer.build_model(cfg).train()
     losses = model([TextDatasetMapper(cfg, augmentations=[])(load_dataset(str(SAMPLES))[0])])
@@ -89,12 +95,12 @@ def test_only_recognition_trains_dsm_and_it_does_not_move_boundaries(config, sto
 def test_a_words_reading_is_the_same_alone_and_in_a_batch(recognizer):
     reader = tiny_reader(RECOGNIZER=recognizer, ORDER_CHECK="none", MAX_LENGTH=4).eval()
     source = PixelPyramid(255 * torch.rand(1, 3, 400, 400), SIZES)
-    words = labelled([""] * 8, random_boundaries(8))
+    words = Words.unread(random_boundaries(8).numpy())
     together = reader(source, words, SIZES)
     for index in range(8):
-        alone = reader(source, words[index], SIZES)
-        assert alone.pred_transcripts.tolist() == together[index].pred_transcripts.tolist()
-        assert_close(alone.text_scores, together[index].text_scores, rtol=1e-3, atol=1e-30)
+        alone = reader(source, words[[index]], SIZES)
+        assert alone.texts[0] == together.texts[index]
+        assert_close(alone.text_scores, together.text_scores[[index]], rtol=1e-3, atol=1e-30)
 
 
 @pytest.mark.parametrize("recognizer", ["CTCRecognizer", "AttentionRecognizer"])
@@ -126,53 +132,48 @@ def test_ctc_needs_a_step_between_doubled_letters():
 
 def test_words_that_look_the_same_another_way():
     alike = same_looking_views(Transcripts.from_texts(["MOM", "BOX", "SOS", "689", "EXIT"]))
-    assert alike.int().tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1], [0, 0, 0]]
+    assert alike.astype(int).tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1], [0, 0, 0]]
 
 
-def scripted(readings, layouts=(0, 0, 0), asked=None, view_logits=(0.0,) * 8):
-    """A `read` whose word w in view v gives `readings[w][v]`: a text and its probability."""
+def scripted(script, layouts=(0, 0, 0), asked=None, view_logits=(0.0,) * 8):
+    """A `read` whose word w in view v gives `script[w][v]`: a text and its probability."""
 
     def read(word, view):
         pairs = list(zip(word.tolist(), view.tolist(), strict=True))
         if asked is not None:
             asked.extend(pairs)
-        answers = [readings[w].get(v, ("x", 1e-4)) for w, v in pairs]
-        return Instances(
-            (0, 0),
-            word=word,
-            view=view,
-            transcripts=Transcripts.from_texts([text for text, _ in answers]),
-            log_likelihood=torch.tensor([math.log(p) for _, p in answers]),
-            view_logits=torch.tensor(view_logits).repeat(len(word), 1),
-            layouts=torch.tensor(layouts)[word],
-        )
+        answers = [script[w].get(v, ("x", 1e-4)) for w, v in pairs]
+        texts, likelihoods = [text for text, _ in answers], [math.log(p) for _, p in answers]
+        return readings(texts, likelihoods, view_logits, np.array(layouts)[word])
 
     return read
 
 
 def test_vti_reads_again_upside_down_only_under_half_confidence():
     words = TextBoundaries.from_rotated_boxes(torch.tensor([[50.0, 50, 80, 20, 90]] * 3), 16)
-    readings = [
+    words = Words.unread(words.numpy())
+    script = [
         {0: ("SURE", 0.51), 3: ("NEVER", 0.99)},
         {0: ("N3dO", 0.49), 3: ("OPEN", 0.9)},
         {0: ("LETOH", 0.9), 3: ("HOTEL", 0.6)},
     ]
     asked = []
-    read = scripted(readings, (0, 0, 1), asked, view_logits=(20.0,) + (0.0,) * 7)
-    best, _ = retry_upside_down(words, torch.zeros(3).long(), read)
-    assert best.transcripts.tolist() == ["SURE", "OPEN", "HOTEL"]
+    read = scripted(script, (0, 0, 1), asked, view_logits=(20.0,) + (0.0,) * 7)
+    best, *_ = retry_upside_down(words, read, OrderWeights())
+    assert best.texts.tolist() == ["SURE", "OPEN", "HOTEL"]
     assert (0, 3) not in asked
-    in_doubt_of_the_pose = scripted(readings)
-    best, _ = retry_upside_down(words, torch.zeros(3).long(), in_doubt_of_the_pose)
-    assert best.transcripts.tolist()[0] == "NEVER"
+    in_doubt_of_the_pose = scripted(script)
+    best, *_ = retry_upside_down(words, in_doubt_of_the_pose, OrderWeights())
+    assert best.texts.tolist()[0] == "NEVER"
 
 
 @pytest.mark.parametrize("little", ["", "l"])
 @pytest.mark.parametrize("check", [retry_upside_down, weigh_views])
 def test_reading_little_cannot_beat_a_real_word(check, little):
     word = TextBoundaries.from_polygons([rectangle(0, 0, 80, 20)], 16)
-    best, _ = check(word, torch.zeros(1).long(), scripted([{0: ("Cafe", 0.3), 3: (little, 0.999)}]))
-    assert best.transcripts.tolist() == ["Cafe"]
+    read = scripted([{0: ("Cafe", 0.3), 3: (little, 0.999)}])
+    best, *_ = check(Words.unread(word.numpy()), read, OrderWeights())
+    assert best.texts.tolist() == ["Cafe"]
 
 
 def test_character_boxes_are_found_on_the_strip():
@@ -211,16 +212,18 @@ def test_a_stored_reader_keeps_the_rows_of_shared_characters():
 
 def test_words_are_split_where_their_spaces_were_read():
     boxes = torch.tensor([[0, 0, 100, 10], [0, 20, 40, 30]])
-    words = Instances(
-        (0, 0),
-        pred_boundaries=TextBoundaries.from_boxes(boxes, 16),
-        pred_transcripts=Transcripts.from_texts(["a bcd e", "one"]),
-        pred_alternatives=Transcripts.from_texts(["x", "auo"]),
-        text_scores=torch.tensor([0.5**7, 0.9]),
+    words = worded(
+        TextBoundaries.from_boxes(boxes, 16),
+        ["a bcd e", "one"],
+        alternatives=objects(["x", "auo"]),
+        text_scores=np.array([0.5**7, 0.9]),
     )
-    pieces = split_at_spaces(words, torch.tensor([0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9]).expand(2, -1))
-    assert pieces.pred_transcripts.tolist() == ["a", "bcd", "e", "one"]
-    assert pieces.pred_alternatives.tolist() == ["", "", "", "auo"]
+    places = objects([np.array([0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9])] * 2)
+    pieces = split_at_spaces(words, places, objects([np.log([0.5, 0.125, 0.5]), np.log([0.9])]))
+    assert pieces.texts.tolist() == ["a", "bcd", "e", "one"]
+    assert pieces.alternatives.tolist() == ["", "", "", "auo"]
     assert pieces.text_scores.tolist() == pytest.approx([0.5, 0.125, 0.5, 0.9])
-    wanted = [[0, 0, 19, 10], [21, 0, 79, 10], [81, 0, 100, 10], [0, 20, 40, 30]]
-    np.testing.assert_allclose(pieces.pred_boundaries.boxes().tensor, wanted, atol=1e-3)
+    # A word ends 0.6 heights past its last letter's middle, or 0.1 before a space's.
+    wanted = [[4, 0, 16, 10], [24, 0, 76, 10], [84, 0, 96, 10], [0, 20, 40, 30]]
+    boxes = TextBoundaries(pieces.boundaries.points).boxes()
+    np.testing.assert_allclose(boxes.tensor, wanted, atol=1e-3)

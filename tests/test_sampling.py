@@ -5,9 +5,12 @@ from helpers import random_boundaries, rectangle
 from scipy.interpolate import RBFInterpolator
 from torch.testing import assert_close
 
+from iats_d2.geometry.strips import strip_boundary, strip_widths
 from iats_d2.modeling.reading import DSM, TPS, BezierAlign, MaskedROI
+from iats_d2.pipeline.pyramid import Pyramid
 from iats_d2.structures import FeatureMap, PixelPyramid, TextBoundaries
-from iats_d2.structures.strips import spline_grid, strip_boundary, strip_widths
+from iats_d2.structures.maps import to_tensor
+from iats_d2.structures.strips import spline_grid
 
 FIRST = torch.zeros(1, dtype=torch.long)
 
@@ -37,7 +40,7 @@ def test_tps_follows_a_long_arc():
 
 
 def test_a_word_takes_the_first_width_that_does_not_squeeze_it():
-    widths = strip_widths(torch.tensor([0.3, 2, 2.1, 4, 99]), 32, (64, 96, 128))
+    widths = strip_widths(np.array([0.3, 2, 2.1, 4, 99]), 32, (64, 96, 128))
     assert widths.tolist() == [64, 64, 96, 128, 128]
 
 
@@ -110,6 +113,17 @@ def test_large_text_is_sampled_without_aliasing():
     word = TextBoundaries.from_polygons([rectangle(10, 100, 501, 230)], 16)
     strip = TPS(margin=(0, 0))(PixelPyramid(stripes, [(512, 512)]), FIRST, word, (32, 128))
     assert_close(strip, torch.full_like(strip, 0.5))
+
+
+@pytest.mark.parametrize(("width", "zoom"), [(400, 1), (1600, 4), (40_000, 1)])
+def test_both_back_ends_sample_the_same_strips(width, zoom):
+    photo = np.random.randint(96, 160, (400 * zoom, width, 3), np.uint8)
+    words = random_boundaries(6, centre=(width / zoom - 200, 200)).scaled(torch.full((2,), zoom))
+    source = PixelPyramid(to_tensor(photo)[None], [photo.shape[:2]])
+    wanted = TPS(margin=(2, 4))(source, FIRST.expand(6), words, (32, 96))
+    np.testing.assert_allclose(
+        Pyramid(photo).strips(words.numpy(), (32, 96), (2, 4)), wanted, atol=4
+    )
 
 
 def test_a_photo_is_sampled_alike_with_and_without_gradients():

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from torch import nn
 from torch.testing import assert_close
 
-from iats_d2.modeling.scales import in_tiles
+from iats_d2.pipeline.scales import in_tiles
 
 WORDS = ["MARKET", "Garden", "STATION", "Bakery", "HARBOUR", "Museum", "TICKETS"]
 
@@ -17,10 +17,11 @@ WORDS = ["MARKET", "Garden", "STATION", "Bakery", "HARBOUR", "Museum", "TICKETS"
 def test_joined_tiles_give_the_whole_images_maps(size):
     fine = nn.Conv2d(3, 2, 5, stride=2, padding=8, dilation=4)
     coarse = nn.Conv2d(2, 3, 5, stride=2, padding=2)
-    image = torch.rand(3, *size)
+    image = np.random.rand(*size, 3).astype(np.float32)
 
     def network(tile):
-        return coarse(fine(tile[None])), fine(tile[None])
+        maps = fine(torch.from_numpy(tile).permute(2, 0, 1)[None])
+        return coarse(maps), maps
 
     with torch.no_grad():
         assert_close(in_tiles(network, (4, 2), image), list(network(image)))
@@ -37,6 +38,20 @@ def test_small_words_all_over_a_large_photo_come_once_each(spotter):
     texts = spotter(photo).pred_transcripts.tolist()
     assert len(texts) == len(wanted)
     assert np.mean([text == word for text, word in zip(texts, wanted, strict=True)]) > 0.95
+
+
+@pytest.mark.parametrize("quarter_turns", [0, 1])
+def test_a_ribbon_of_a_picture_reads_as_it_does_padded(spotter, quarter_turns):
+    ribbon = Image.new("RGB", (20_000, 20), "ivory")
+    for index in range(160):
+        position = 10 + 124 * index, 10
+        ImageDraw.Draw(ribbon).text(position, WORDS[index % len(WORDS)], "navy", font(18), "lm")
+    padded = np.pad(ribbon, ((40, 40), (0, 0), (0, 0)), "edge")
+    narrow, wide = (
+        sum(text in WORDS for text in spotter(np.rot90(each, quarter_turns)).pred_transcripts)
+        for each in (np.array(ribbon), padded)
+    )
+    assert narrow >= 0.95 * wide > 100
 
 
 def test_a_word_that_fills_the_frame_is_read_whole(spotter):

@@ -5,7 +5,9 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from iats_d2.modeling.reading.recognizers import CTCRecognizer
-from iats_d2.modeling.reading.spelling import SpellingModel, close_paths
+from iats_d2.modeling.reading.spelling import SpellingModel
+from iats_d2.pipeline.decoding import allowing
+from iats_d2.pipeline.spelling import close_paths, digit_classes
 from iats_d2.structures import Charset, Transcripts
 
 CHARSET = Charset("ZO0")
@@ -42,15 +44,23 @@ def test_spelling_settles_a_doubt_but_not_what_is_clear(recognizer):
     assert_close(likelihood.exp(), torch.tensor([0.7, 0.95]), atol=1e-3, rtol=0)
 
 
+def test_spelling_neither_changes_a_number_nor_makes_one(recognizer, monkeypatch):
+    monkeypatch.setattr(recognizer, "digits", digit_classes("ZO0"))
+    classes, _ = recognizer.decode(ending_in({"0": 0.7, "O": 0.3}))
+    assert CHARSET.decode(classes).tolist() == ["ZO0"]
+
+
 def test_spelling_writes_nothing_that_is_not_allowed(recognizer):
-    classes, _ = recognizer.decode(ending_in({"0": 0.5, "O": 0.5}), CHARSET.mask("Z0").log())
+    classes, _ = recognizer.decode(
+        ending_in({"0": 0.5, "O": 0.5}), torch.from_numpy(allowing("ZO0", "Z0"))
+    )
     assert "O" not in CHARSET.decode(classes).tolist()[0]
 
 
 @pytest.mark.parametrize(("steps", "classes"), [(1, 2), (3, 4), (40, 96)])
 def test_close_paths_start_with_the_best_and_stay_near_it(steps, classes):
     scores = 2 * torch.randn(30, steps, classes)
-    word, paths = close_paths(scores)
+    word, paths = map(torch.from_numpy, close_paths(scores.numpy()))
     counts = word.bincount()
     assert len(counts) == 30 < len(paths)
     assert torch.equal(paths[counts.cumsum(0) - counts], scores.argmax(-1))
@@ -58,6 +68,6 @@ def test_close_paths_start_with_the_best_and_stay_near_it(steps, classes):
     assert costs.max().exp() < 10
 
 
-def test_padding_does_not_change_a_texts_surprise():
+def test_padding_does_not_change_a_texts_cost():
     model, classes = SpellingModel(5), torch.tensor([[1, 4, 2]])
     assert_close(model(F.pad(classes, (0, 2))), F.pad(model(classes), (0, 2)))

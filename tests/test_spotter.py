@@ -11,15 +11,16 @@ import numpy as np
 import pytest
 import shapely
 import torch
-from detectron2.structures import Instances
 from helpers import SAMPLES, rectangle, run_cli, sign, turned, words_in
 from PIL import Image
 from torch.testing import assert_close
 
 from iats_d2 import InputError, Spotter
-from iats_d2.engine.lines import sort_into_lines
-from iats_d2.pipeline.drawing import draw_overlay
 from iats_d2.files import find_files
+from iats_d2.modeling.loading import load_model
+from iats_d2.pipeline.drawing import draw_overlay
+from iats_d2.pipeline.layout import sort_into_lines
+from iats_d2.pipeline.words import Words
 from iats_d2.structures import TextBoundaries
 
 PHOTO = SAMPLES.parent / "images/000000.jpg"
@@ -72,12 +73,13 @@ def test_polygons_are_in_the_original_photos_coordinates(spotter, size):
     assert_close(words.pred_boxes.tensor[0], torch.tensor(found.bounds))
 
 
-def test_a_photos_result_is_the_same_alone_and_in_a_batch(spotter):
+def test_a_photos_result_is_the_same_alone_and_in_a_batch():
+    model, _ = load_model("iats://lite")
     photos = [sign("FRESH BREAD"), turned(sign("open\ntoday"), 170)]
     inputs = [{"image": torch.from_numpy(photo).permute(2, 0, 1)} for photo in photos]
     with torch.no_grad():
-        for each, output in zip(inputs, spotter.model(inputs), strict=True):
-            alone, together = spotter.model([each])[0]["instances"], output["instances"]
+        for each, output in zip(inputs, model(inputs), strict=True):
+            alone, together = model([each])[0]["instances"], output["instances"]
             assert len(alone) == 2
             assert alone.pred_transcripts.tolist() == together.pred_transcripts.tolist()
             assert_close(
@@ -125,8 +127,8 @@ def test_words_come_in_the_order_a_person_reads(degrees, mirror):
     matrix = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] * [mirror, 1]
     order = torch.randperm(len(page))
     boundaries = TextBoundaries.from_polygons([rectangle(*page[i]) @ matrix.T for i in order], 16)
-    words = sort_into_lines(Instances((9, 9), pred_boundaries=boundaries, place=order))
-    assert words.place.tolist() == [0, 1, 2, 3, 4]
+    words = sort_into_lines(Words.unread(boundaries.numpy(), scores=order.numpy()))
+    assert words.scores.tolist() == [0, 1, 2, 3, 4]
     assert words.lines.tolist() == [0, 0, 1, 2, 2]
 
 
@@ -150,6 +152,7 @@ def test_read_goes_on_past_a_broken_photo_and_keeps_namesakes_apart(tmp_path, ca
         "text",
         "score",
         "text_score",
+        "sure",
         "polygon",
         "angle",
         "mirrored",
@@ -176,11 +179,12 @@ def test_links_in_a_folder_are_followed_but_not_back_up(tmp_path, monkeypatch, h
     assert find_files([root], [".png"]) == [Path(root, "a/1.png"), Path(root, "link/1.png")]
 
 
-def test_a_callers_autocast_changes_nothing(spotter):
+@pytest.mark.parametrize("weights", [None, "iats://lite"])
+def test_a_callers_autocast_changes_nothing(weights):
+    spotter = Spotter(weights, "cpu")
     wanted = words_in(spotter, photo := sign("Harbour Road"))
     with torch.autocast("cpu", torch.bfloat16):
-        words = spotter(photo)
-    assert words_in(lambda _: words, photo) == wanted
+        assert words_in(spotter, photo) == wanted
 
 
 def test_read_prints_plain_lines_and_reads_crops(tmp_path, capsys):

@@ -7,9 +7,11 @@ from helpers import random_boundaries, rectangle
 from torch.testing import assert_close
 
 from iats_d2 import InputError
-from iats_d2.structures import CharacterBoxes, Charset, TextBoundaries, Transcripts, polylines
+from iats_d2.geometry import polylines
+from iats_d2.geometry.contours import sample_contours
 from iats_d2.geometry.sides import split_sides
-from iats_d2.structures.views import BETWEEN, COMPOSED, HALF_TURN, NUM_VIEWS
+from iats_d2.geometry.views import BETWEEN, COMPOSED, HALF_TURN, NUM_VIEWS
+from iats_d2.structures import CharacterBoxes, Charset, TextBoundaries, Transcripts
 
 
 def test_fields_index_move_and_concatenate_in_instances():
@@ -39,7 +41,7 @@ def test_charset_round_trip(seed):
     assert charset.decode(with_gaps).tolist() == texts
 
 
-def test_charset_marks_strangers_and_refuses_repeats():
+def test_charset_marks_unknown_characters_and_refuses_repeats():
     assert Charset("ab").encode(Transcripts.from_texts(["bZ😀"])).tolist() == [[2, -1, -1]]
     with pytest.raises(InputError, match="'a' more than once"):
         Charset("aba")
@@ -91,8 +93,31 @@ def test_angle_and_mirroring_of_each_view():
 def test_views_compose_as_their_table_says(first):
     words, views = random_boundaries(NUM_VIEWS), torch.arange(NUM_VIEWS)
     turned = words.viewed(torch.full_like(views, first))
-    assert_close(turned.viewed(views).corners(), words.viewed(COMPOSED[first]).corners())
-    assert_close(turned.viewed(BETWEEN[first]).corners(), words.viewed(views).corners())
+    assert_close(
+        turned.viewed(views).corners(), words.viewed(torch.tensor(COMPOSED[first])).corners()
+    )
+    assert_close(
+        turned.viewed(torch.tensor(BETWEEN[first])).corners(), words.viewed(views).corners()
+    )
+
+
+@pytest.mark.parametrize(
+    "operation",
+    [
+        lambda words: words.aspects(),
+        lambda words: words.angles(),
+        lambda words: words.mirrored(),
+        lambda words: words.in_all_views().points,
+        lambda words: words.letter_axes(words.mirrored())[1],
+        lambda words: words.extended(words.corners()[:, 0] / 500).points,
+        lambda words: sample_contours(words.points, 32),
+    ],
+)
+def test_geometry_is_the_same_on_arrays_and_on_tensors(operation):
+    words = random_boundaries(12)
+    on_arrays, on_tensors = operation(words.numpy()), operation(words).numpy()
+    assert isinstance(on_arrays, np.ndarray) and on_arrays.dtype == on_tensors.dtype
+    np.testing.assert_allclose(on_arrays, on_tensors, atol=0.02)
 
 
 def test_rotated_boxes_hold_the_word_and_lose_only_its_direction():

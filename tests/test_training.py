@@ -12,11 +12,11 @@ from torch.testing import assert_close
 
 from iats_d2 import InputError, Spotter, TextTrainer
 from iats_d2.data.coco import load_text_json, write_text_json
+from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
+from iats_d2.structures import PRINTABLE_ASCII
 from iats_d2.training.checkpointer import stored_charset
 from iats_d2.training.preflight import fitted_to_labels
 from iats_d2.training.solver import HoldThenDecay, Muon
-from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
-from iats_d2.structures import PRINTABLE_ASCII
 
 LITE = ROOT / "configs/IATS/lite.yaml"
 ON_SAMPLES = {"DATASETS.TEST": (str(SAMPLES),), "INPUT.MIN_SIZE_TEST": 512}
@@ -201,7 +201,7 @@ def test_one_line_fine_tunes_on_the_datas_alphabet(tmp_path, monkeypatch, capsys
     data = greek_samples(tmp_path, "ΩΑα\u0301", "שלום")
     quick = {"SOLVER.MAX_ITER": 1, "SOLVER.IMS_PER_BATCH": 1, "INPUT.TEXT.CROP_SIZE": 128}
     assert run_cli("train", "--train", data, "--out", tmp_path / "mine", *flags, *flat(quick)) == 0
-    assert wanted == Spotter("mine/model_final.safetensors").cfg.MODEL.READER.CHARSET
+    assert wanted == Spotter("mine/model_final.safetensors").settings.charset
     log = capsys.readouterr().out
     assert log.index("right-to-left scripts are not supported") < log.index("Starting training")
 

@@ -1,16 +1,16 @@
 import pytest
 import torch
 from detectron2.structures import Instances, RotatedBoxes
-from helpers import SAMPLES, sign, small_config, turned
+from helpers import SAMPLES, sign, small_config, turned, worded
 from torch.testing import assert_close
 
-from iats_d2 import InputError, Spotter, TextTrainer
-from iats_d2.data.mapper import to_tensor
-from iats_d2.engine.results import photo_result
+from iats_d2 import InputError, Page, Spotter, TextTrainer
 from iats_d2.modeling.rotated.boxes import AxisBoxTransform
-from iats_d2.modeling.rotated.heads import vertical_kinds
+from iats_d2.modeling.words import to_words
+from iats_d2.pipeline.settings import Settings
+from iats_d2.pipeline.words import VERTICAL_KINDS
 from iats_d2.structures import TextBoundaries, Transcripts
-from iats_d2.structures.transcripts import VERTICAL_KINDS
+from iats_d2.structures.maps import to_tensor
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def test_proposals_keep_a_crossing_word_and_drop_an_aligned_twin(rpn):
 def test_each_word_reports_its_vertical_kind():
     angles = [0, 180, -90, 80, -90]
     words = TextBoundaries.from_rotated_boxes(boxes(*([0, 0, 9, 3, a] for a in angles)).tensor, 4)
-    kinds = vertical_kinds(words, torch.tensor([0, 0, 0, 0, 1]))
+    kinds = worded(words, "abcde", layouts=np.array([0, 0, 0, 0, 1])).vertical_kinds()
     assert [VERTICAL_KINDS[k] for k in kinds] == [
         None,
         None,
@@ -90,7 +90,7 @@ def test_each_word_reports_its_vertical_kind():
 
 def read_proposal(photo, box, prepare=lambda heads: None):
     """The JSON's word for one proposal, which the box head passes on as it is."""
-    model = TextTrainer.build_model(small_config("VTI/lite.yaml")).eval()
+    model = TextTrainer.build_model(cfg := small_config("VTI/lite.yaml")).eval()
     heads = model.roi_heads
     heads.box_head.predictor.weight.data.zero_()
     heads.box_head.predictor.bias.data = torch.tensor([9.0, 0, 0, 0, 0, 0])
@@ -99,8 +99,9 @@ def read_proposal(photo, box, prepare=lambda heads: None):
         images = model.preprocess_image([{"image": to_tensor(photo)}])
         proposals = [Instances(photo.shape[:2], proposal_boxes=boxes(box, box))]
         (words,), _ = heads(images, model.backbone(images.tensor), proposals)
-    words.lines = torch.arange(len(words))
-    (word,) = photo_result("", words)["instances"]
+    page = Page.of("", words.image_size, to_words(words), Settings.from_config(cfg))
+    (word,) = page.to_dict()["instances"]
+    assert word["vertical"] == VERTICAL_KINDS[words.pred_vertical]
     return word
 
 

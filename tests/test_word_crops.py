@@ -13,12 +13,12 @@ from iats_d2.data.coco import make_annotation
 from iats_d2.data.crop_batches import bundled, crop_batches
 from iats_d2.data.strip_distortions import distort_crops
 from iats_d2.data.word_crops import WordCrop, WordCutter
+from iats_d2.geometry.strips import strip_widths
 from iats_d2.modeling.reading.losses import stand_in_classes
 from iats_d2.modeling.reading.mixer import ColumnMixer
 from iats_d2.modeling.reading.recognizers import CTCRecognizer
 from iats_d2.modeling.reading.samplers import TPS
 from iats_d2.structures import Charset, FeatureMap, Transcripts
-from iats_d2.structures.strips import strip_widths
 
 WIDTHS = (64, 96, 128, 192, 256, 384, 512)
 
@@ -71,7 +71,7 @@ def test_a_batch_is_read_at_its_crops_width_and_reuses_earlier_ones(width):
     *_, batch = itertools.islice(batches(crops, 4, reuse=3), 5)
     words = batch[0]["instances"]
     assert len(words) == 3 * -(-4 * 128 // width)
-    assert strip_widths(words.gt_boundaries.aspects(), 32, WIDTHS).unique().tolist() == [width]
+    assert set(strip_widths(words.gt_boundaries.numpy().aspects(), 32, WIDTHS)) == {width}
     greys = middles_of_quarters(batch)[:, 0, 0].round().astype(int)
     assert list(map(str, greys)) == words.gt_transcripts.tolist()
 

@@ -18,6 +18,8 @@ def main() -> None:
     print(HEADING)
     for comment, name, value in re.findall(r"# (.*)\n +([\w.]+) = (.*)", inspect.getsource(config)):
         default = "Printable ASCII" if value == "PRINTABLE_ASCII" else f"`{value}`"
+        if value.startswith("tuple("):
+            default = f"`{eval(value, vars(config))}`"
         print(f"| `{name.removeprefix('cfg.').upper()}` | {default} | {comment} |")
 
 

@@ -38,42 +38,92 @@ def quantized(stage: onnx.ModelProto, feeds: Iterable[Feed]) -> onnx.ModelProto:
     products with weights are int8, each with the range of its own input. The mixer's residual
     stream, norms, softmax and depthwise convolutions stay in float.
     """
-    _fill_channel_groups(stage.graph)
+    graph, overrides = stage.graph, {}
+    first, second = [node for node in graph.node if node.op_type == "Conv"][:2]
+    if takes_bytes := first.name.startswith("/normalization/"):
+        pixels, centred = _input_of(graph, first), first.output[0]
+        grey = _fold_normalization(graph, first, second)
+        overrides[centred] = [{"scale": np.ones((), np.float32), "zero_point": grey}]
+    else:
+        _fill_channel_groups(graph, first)
     add_pre_process_metadata(stage)  # PyTorch has folded the norms, which is all it would ask.
     with tempfile.TemporaryDirectory() as folder:
-        static, dynamic = Path(folder, "static.onnx"), Path(folder, "dynamic.onnx")
+        quantize_dynamic(stage, path := Path(folder, "stage.onnx"), ["MatMul"], **_WEIGHTS)
+        add_pre_process_metadata(stage := onnx.load(path))
         quantize_static(
             stage,
-            static,
+            path,
             _Feeds(feeds),
             op_types_to_quantize=_OPERATORS,
             nodes_to_quantize=_trunk(stage.graph),
             activation_type=QuantType.QUInt8,
+            extra_options={"TensorQuantOverrides": overrides},
             **_WEIGHTS,
         )
-        stage = onnx.load(static)
-        add_pre_process_metadata(stage)
-        quantize_dynamic(stage, dynamic, op_types_to_quantize=["MatMul"], **_WEIGHTS)
-        return onnx.load(dynamic)
+        stage = onnx.load(path)
+        if takes_bytes:
+            _skip_quantizing(stage.graph, centred, pixels)
+        return stage
 
 
 def _trunk(graph: onnx.GraphProto) -> list[str]:
     """The nodes from the first convolution to the last before the mixer, and its activation."""
     nodes = graph.node
     convs = [i for i, n in enumerate(nodes) if n.op_type == "Conv" and "/mixer/" not in n.name]
-    span = nodes[convs[0] - 1 : convs[-1] + 2]
-    return [node.name for node in span if node.op_type in _OPERATORS]
+    return [node.name for node in nodes[convs[0] : convs[-1] + 2] if node.op_type in _OPERATORS]
 
 
-def _fill_channel_groups(graph: onnx.GraphProto) -> None:
+def _stored(graph: onnx.GraphProto, name: str) -> onnx.TensorProto:
+    return next(each for each in graph.initializer if each.name == name)
+
+
+def _input_of(graph: onnx.GraphProto, node: onnx.NodeProto) -> str:
+    """The input of the node that feeds ``node``."""
+    return next(each.input[0] for each in graph.node if node.input[0] in each.output)
+
+
+def _fold_normalization(
+    graph: onnx.GraphProto, normalization: onnx.NodeProto, conv: onnx.NodeProto
+) -> np.ndarray:
+    """Moves the normalisation into ``conv``, but for taking away a grey, which is returned."""
+    if len(conv.input) < 3:
+        zeros = np.zeros(_stored(graph, conv.input[1]).dims[0], np.float32)
+        graph.initializer.append(numpy_helper.from_array(zeros, "first_bias"))
+        conv.input.append("first_bias")
+    stored = [_stored(graph, name) for node in (normalization, conv) for name in node.input[1:]]
+    scales, shifts, weight, bias = map(numpy_helper.to_array, stored)
+    scales = scales[:, :, 0, 0]
+    grey = np.round((-shifts / scales.sum(1)).mean())
+    folded = (
+        np.einsum("oihw,ij->ojhw", weight, scales),
+        bias + weight.sum((2, 3)) @ (shifts + grey * scales.sum(1)),
+    )
+    for tensor, values in zip(stored[1:], (grey, *folded), strict=True):
+        tensor.CopyFrom(numpy_helper.from_array(np.asarray(values, np.float32), tensor.name))
+    graph.initializer.remove(stored[0])
+    inputs = [normalization.input[0], stored[1].name]
+    normalization.CopyFrom(helper.make_node("Sub", inputs, normalization.output, "centring"))
+    return np.asarray(grey, np.uint8)
+
+
+def _skip_quantizing(graph: onnx.GraphProto, centred: str, pixels: str) -> None:
+    """The centred pixels, once quantised, are the photo's own bytes."""
+    cast = next(node for node in graph.node if pixels in node.input)
+    centring = next(node for node in graph.node if centred in node.output)
+    quantizing = next(node for node in graph.node if centred in node.input)
+    quantizing.CopyFrom(helper.make_node("Identity", [pixels], quantizing.output))
+    graph.initializer.remove(_stored(graph, centring.input[1]))
+    graph.node.remove(cast)
+    graph.node.remove(centring)
+
+
+def _fill_channel_groups(graph: onnx.GraphProto, conv: onnx.NodeProto) -> None:
     """Give the first convolution blank channels beside R, G and B, which make it far faster."""
-    index, conv = next((i, node) for i, node in enumerate(graph.node) if node.op_type == "Conv")
-    stored = next(each for each in graph.initializer if each.name == conv.input[1])
+    stored = _stored(graph, conv.input[1])
     weight = numpy_helper.to_array(stored)
-    if not (missing := -weight.shape[1] % _CHANNEL_GROUP):
-        return
-    pads = np.array([(0, 0), (0, missing), (0, 0), (0, 0)], np.int64)
+    pads = np.array([(0, 0), (0, -weight.shape[1] % _CHANNEL_GROUP), (0, 0), (0, 0)], np.int64)
     stored.CopyFrom(numpy_helper.from_array(np.pad(weight, pads), stored.name))
     graph.initializer.append(numpy_helper.from_array(pads.T.flatten(), "blank_channels"))
-    graph.node.insert(index, helper.make_node("Pad", [conv.input[0], "blank_channels"], ["filled"], "fill"))
+    padding = helper.make_node("Pad", [conv.input[0], "blank_channels"], ["filled"], "filling")
     conv.input[0] = "filled"
+    graph.node.insert(list(graph.node).index(conv), padding)

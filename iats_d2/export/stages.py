@@ -18,13 +18,15 @@ class Detect(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.backbone, self.ibm = model.backbone, model.detector.ibm
-        self.mean, self.std = model.pixel_mean, model.pixel_std
-        self.is_bgr = model.input_format == "BGR"
+        # As a convolution, which int8 folds into the backbone's first.
+        self.normalization = nn.Conv2d(4, 3, 1)
+        order = [2, 1, 0] if model.input_format == "BGR" else [0, 1, 2]
+        weight = torch.eye(4)[order, :, None, None] / model.pixel_std[:, None]
+        bias = -(model.pixel_mean / model.pixel_std).flatten()
+        self.normalization.load_state_dict({"weight": weight, "bias": bias})
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        pixels = image.permute(0, 3, 1, 2).float()
-        pixels = pixels.flip(1) if self.is_bgr else pixels
-        features = self.backbone((pixels - self.mean) / self.std)["detection"]
+        features = self.backbone(self.normalization(image.permute(0, 3, 1, 2).float()))["detection"]
         return features, self.ibm.priors(self.ibm(features))
 
 
@@ -44,13 +46,13 @@ class Read(nn.Module):
         self.recognizer, self.pose = model.reader.recognizer, model.reader.pose
 
     def forward(self, strips: Tensor) -> tuple[Tensor, ...]:
-        sequences = self.recognizer(strips.permute(0, 3, 1, 2).float())
+        sequences = self.recognizer(strips.float())
         return self.recognizer.log_probabilities(sequences), *self.pose(sequences)
 
 
 def stages_of(model: Any) -> dict[str, onnx.ModelProto]:
     """``model`` is an ``IATS`` on the CPU."""
-    image = torch.zeros(1, 64, 96, 3, dtype=torch.uint8)
+    image = torch.zeros(1, 64, 96, 4, dtype=torch.uint8)
     with torch.no_grad():
         features, priors = Detect(model).eval()(image)
     contours = 60 * torch.rand(3, model.settings.contours.num_points, 2)
@@ -70,9 +72,9 @@ def stages_of(model: Any) -> dict[str, onnx.ModelProto]:
         ),
     }
     if model.reader is not None:
-        strips = torch.zeros(2, model.reader.height, 64, 3, dtype=torch.uint8)
+        strips = torch.zeros(2, 3, model.reader.height, 64, dtype=torch.uint8)
         outputs = "log_probabilities", "view_logits", "layout_logits"
-        stages["read"] = _traced(Read(model), {"strips": (strips, _WORDS | {2: "width"})}, *outputs)
+        stages["read"] = _traced(Read(model), {"strips": (strips, _WORDS | {3: "width"})}, *outputs)
         if (spelling := model.reader.recognizer.spelling) is not None:
             classes = torch.ones(2, 5, dtype=torch.long), _WORDS | {1: "characters"}
             stages["spell"] = _traced(spelling, {"classes": classes}, "costs")

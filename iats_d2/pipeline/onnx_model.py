@@ -55,7 +55,7 @@ class OnnxModel:
         unit, mean = (self.file.preprocessing[key] for key in ("size_divisibility", "mean"))
         below, right = (-extent % unit for extent in image.shape[:2])
         padded = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=mean)
-        return Maps(*self.run("detect", image=padded[None]))
+        return Maps(*self.run("detect", image=cv2.cvtColor(padded, cv2.COLOR_RGB2RGBA)[None]))
 
     def refine(
         self, maps: Maps, sizes: Sizes, image_index: np.ndarray, contours: np.ndarray

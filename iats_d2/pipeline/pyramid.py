@@ -17,12 +17,12 @@ class Pyramid:
     def strips(
         self, boundaries: Boundaries, size: tuple[int, int], margin: tuple[int, int]
     ) -> np.ndarray:
-        """(N, *size, 3), along the thin-plate spline through each boundary's points."""
+        """(N, 3, *size), along the thin-plate spline through each boundary's points."""
         matrix = spline_matrix(boundaries.num_points, size, margin)
         points = boundaries.points.astype(np.float32).transpose(0, 2, 1)
         edges = matrix[:, -size[1] :] - matrix[:, : size[1]]
         octaves = octaves_of((points @ edges).transpose(0, 2, 1), size[0])
-        strips = np.empty((len(points), *size, 3), np.uint8)
+        strips = np.empty((len(points), 3, *size), np.uint8)
         for row, octave in enumerate(octaves.clip(max=self._top_octave).tolist()):
             x, y = matmul(points[row] / 2**octave - 0.5, matrix).reshape(2, 1, *size)
             pixels = self._octave(octave)
@@ -33,7 +33,7 @@ class Pyramid:
                 )
                 pixels = pixels[top:, left:][: REMAP_LIMIT - 1, : REMAP_LIMIT - 1]
                 x, y = x - left, y - top
-            strips[row] = remap(pixels, x, y)[0]
+            strips[row] = remap(pixels, x, y)[0].transpose(2, 0, 1)
         return strips
 
     def _octave(self, octave: int) -> np.ndarray:

@@ -1,0 +1,100 @@
+"""From a reader's log-probabilities to words."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import rectangle, worded
+from torch.nn import functional as F
+
+from iats_d2.pipeline import ctc
+from iats_d2.pipeline.confidence import are_sure
+from iats_d2.pipeline.decoding import allowing, decode_ctc, readings_of
+from iats_d2.pipeline.lines import read_in_lines
+from iats_d2.pipeline.polygon_nms import polygon_nms
+from iats_d2.pipeline.settings import LineLimits
+from iats_d2.pipeline.spaces import split_at_spaces
+from iats_d2.pipeline.unknown import without_other_scripts
+from iats_d2.pipeline.words import Words, objects
+from iats_d2.structures import TextBoundaries
+
+
+def boxes(*extents):
+    return TextBoundaries.from_polygons([rectangle(*each) for each in extents], 16)
+
+
+def seen(*steps):
+    """The log-probabilities (1, T, 4) of steps that each give some characters their share."""
+    return np.log([[[step.get(c, 1e-9) for c in "-ab "] for step in steps]])
+
+
+@pytest.mark.parametrize(("steps", "classes"), [(1, 2), (5, 3), (60, 40)])
+def test_ctc_likelihoods_are_pytorchs(steps, classes):
+    scores = (3 * torch.randn(30, steps, classes)).log_softmax(-1)
+    written, likelihoods = decode_ctc(scores.numpy())
+    labels = torch.from_numpy(written)
+    counts = torch.full((30,), steps), (labels != 0).sum(1)
+    losses = F.ctc_loss(scores.transpose(0, 1), labels[labels != 0], *counts, reduction="none")
+    np.testing.assert_allclose(likelihoods, -losses, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_span_of_a_strip_is_scored_as_if_it_were_cut_out(seed):
+    rng = np.random.default_rng(seed)
+    scores, labels = np.log(rng.dirichlet(np.ones(4), (2, 20))), rng.integers(4, size=(6, 3))
+    rows, spans = rng.integers(2, size=6), rng.integers([0, 13], [7, 21], (6, 2))
+    wanted = [
+        ctc.log_likelihoods(scores[[row], start:end], label[None])[0]
+        for row, (start, end), label in zip(rows, spans, labels, strict=True)
+    ]
+    np.testing.assert_allclose(ctc.log_likelihoods(scores, labels, rows, spans), wanted)
+
+
+def test_each_word_of_a_line_bears_its_own_doubt_and_that_of_its_spaces():
+    steps = {"a": 0.6, "b": 0.4}, {" ": 1}, {"b": 1}, {"-": 1}, {"b": 1}, {" ": 0.9, "-": 0.1}
+    scores, poses = seen(*steps, {"a": 1}), np.zeros((1, 8))
+    read = readings_of("ab ", *decode_ctc(scores), poses, poses[:, :2], 0, scores)
+    assert read.texts.tolist() == ["a bb a"]
+    np.testing.assert_allclose(np.exp(read.word_likelihoods[0]), [0.6, 0.9, 0.9], rtol=1e-5)
+    np.testing.assert_allclose(read.places[0], np.array([0.5, 1.5, 2.5, 4.5, 5.5, 6.5]) / 7)
+
+
+def test_allowed_characters_sway_the_choice_but_not_the_likelihood():
+    classes, likelihoods = decode_ctc(seen({"a": 0.7, "b": 0.3}), allowing("ab ", "b"))
+    assert classes.tolist() == [[2]] and np.exp(likelihoods) == pytest.approx([0.3])
+
+
+def test_a_line_is_read_once_and_its_spaces_part_its_words():
+    """The detector broke 12.50 in two, and gave TOTAL upside down."""
+    found = boxes((0, 0, 100, 20), (120, 0, 160, 20), (170, 0, 220, 20), (0, 60, 80, 80))
+    found = found.viewed(torch.tensor([3, 0, 0, 0])).numpy()
+
+    def read(lines):
+        assert len(lines) == 2
+        lines.texts, lines.text_scores = objects(["TOTAL 12.50", "CASH"]), np.ones(2)
+        places = objects([np.linspace(0.07, 0.93, 11), None])
+        return split_at_spaces(lines, places, objects([np.zeros(2), None]))
+
+    words = read_in_lines(Words.unread(found, np.array([0.9, 0.8, 0.7, 0.6])), read, LineLimits())
+    assert words.texts.tolist() == ["TOTAL", "12.50", "CASH"]
+    assert words.scores == pytest.approx([0.9, 0.8, 0.6])
+    np.testing.assert_allclose(words.boundaries.corners()[0], rectangle(0, 0, 100, 20), atol=1e-3)
+    np.testing.assert_allclose(words.boundaries.corners()[1], rectangle(120, 0, 220, 20), atol=4)
+
+
+def test_a_piece_gives_way_to_the_whole_word_from_another_scale():
+    found = boxes((0, 0, 100, 20), (0, 0, 30, 20), (90, 0, 110, 20))
+    words = worded(found, ["HARBOUR", "HA", "R"], groups=np.array([0, 1, 0]))
+    assert polygon_nms(words).texts.tolist() == ["HARBOUR", "R"]
+
+
+def test_unknown_characters_stay_only_beside_numbers():
+    texts = ["\ufffdSale", "\ufffd250", "\ufffd\ufffda", "Sale"]
+    words = without_other_scripts(worded(boxes(*[(9, 9, 50, 20)] * 4), texts))
+    assert words.texts.tolist() == ["Sale", "\ufffd250", "", "Sale"]
+    assert are_sure(words, (-2.4, 1.0), (99, 99)).tolist() == [True, False, False, True]
+
+
+def test_a_number_at_the_photos_edge_is_not_sure():
+    words = worded(boxes((0, 0, 50, 20), (0, 30, 50, 50), (9, 60, 50, 80)), ["250", "Sale", "250"])
+    assert are_sure(words, (-2.4, 1.0), (99, 99)).tolist() == [False, True, True]
+    assert are_sure(words, (-2.4, 1.0), None).all()
