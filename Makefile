@@ -10,7 +10,7 @@ ROUTE ?= wheel
 # For test-oldest and test-newest: what pytest is given. All the tests by default.
 TESTS ?=
 
-.PHONY: env demo test test-slow test-browser test-package test-oldest test-newest bench lint check-cuda gpu-check
+.PHONY: env demo shipped-export test test-slow test-browser test-package test-oldest test-newest bench lint check-cuda gpu-check
 
 env: $(ENV)/.installed
 
@@ -20,6 +20,11 @@ demo: env
 
 test: env
 	$(BIN)/pytest
+
+# The shipped model's int8 export. Needs the datasets of docs/training.md.
+shipped-export: env
+	$(BIN)/iats export --calibrate datasets/total_text/train --calibrate datasets/forms/train \
+		--out iats_d2/weights/lite.onnx
 
 # Trains ResNet-50 models until they read a few photos.
 test-slow: env
@@ -48,6 +53,7 @@ lint: env
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # The kernels take plain pointers, so they compile without a GPU or a CUDA PyTorch.
 check-cuda:
@@ -85,7 +91,7 @@ PINNING_oldest := s/>=/==/
 
 .PRECIOUS: .tools/%/.created
 .tools/%/.installed: .tools/%/.created $(BUILD_INPUTS)
-	{ sed -n '/^dependencies/,/^]/s/^ *"\(.*\)",/\1/p' pyproject.toml; echo "opencv-python-headless>=4.10.0.84"; } \
+	sed -nE '/^(dependencies|train) =/,/^]/s/^ *"(.*)",/\1/p' pyproject.toml \
 		| sed -e '/^torch/d' -e '$(PINNING_$*)' > $(@D)/requirements.txt
 	$(@D)/bin/python -m $(PIP_INSTALL) --upgrade --requirement $(@D)/requirements.txt httpx pytest selenium
 	$(@D)/bin/python -m $(PIP_INSTALL) --no-deps --no-build-isolation --editable .

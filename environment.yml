@@ -29,6 +29,7 @@ dependencies:
   - setuptools=81.*
   # Tests and checks
   - httpx=0.28.*
+  - import-linter=2.*
   - mypy=1.20.*
   - pytest=9.*
   - ruff=0.16.*

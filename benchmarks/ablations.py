@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
 from common import row
 from detectron2.modeling import build_model
 from readers import Ours
@@ -29,14 +28,12 @@ SWITCHES: dict[str, tuple[Any, ...]] = {
     "Without the check by reading": UNCHECKED,
     "Without REM": ("MODEL.REM.ENABLED", False),
     "Without either": ("MODEL.REM.ENABLED", False, *UNCHECKED),
-    "TPS for DSM": ("MODEL.READER.SAMPLER", "TPS"),
-    **{f"{n} BRM iterations": ("MODEL.BRM.ITERATIONS_TEST", n) for n in (0, 1, 2, 4, 5)},
-    "Without the spelling model": ("MODEL.READER.SPELLING_WEIGHT", 0.0),
+    **{f"{n} BRM iterations": ("MODEL.BRM.ITERATIONS_TEST", n) for n in range(6)},
 }
 
 
 def switched(weights: str, options: Sequence[Any] = (), int8: bool = False) -> Spotter:
-    whole, cfg = load_model(weights, torch.device("cpu"))
+    whole, cfg = load_model(weights)
     cfg.merge_from_list(list(options))
     model, state = build_model(cfg).eval(), whole.state_dict()
     model.load_state_dict({name: state[name] for name in model.state_dict()})

@@ -6,7 +6,8 @@ import torch
 from detectron2.structures import RotatedBoxes
 from torch import Tensor
 
-from iats_d2 import Spotter, TextDatasetMapper
+from iats_d2 import TextDatasetMapper
+from iats_d2.modeling.loading import load_model
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import words_of
 from iats_d2.data.targets import word_instances
@@ -15,13 +16,13 @@ from iats_d2.data.targets import word_instances
 @torch.no_grad()
 def real_proposals(weights: Path, dataset: str) -> tuple[Tensor, Tensor, Tensor]:
     """Every proposal before NMS, its logit, and the true boxes, on the photo with most words."""
-    spotter = Spotter(weights, "cpu")
+    model, cfg = load_model(weights)
     record = max(
         load_dataset(dataset), key=lambda each: sum(not w["iscrowd"] for w in words_of(each))
     )
-    inputs = TextDatasetMapper(spotter.cfg, is_train=False)(record)
-    rpn = spotter.model.proposal_generator
-    features = spotter.model.backbone(spotter.model.preprocess_image([inputs]).tensor)
+    inputs = TextDatasetMapper(cfg, is_train=False)(record)
+    rpn = model.proposal_generator
+    features = model.backbone(model.preprocess_image([inputs]).tensor)
     levels = [features[name] for name in rpn.in_features]
     logits, deltas = (
         torch.cat([each.permute(0, 2, 3, 1).flatten() for each in output])

@@ -68,7 +68,7 @@ def _add_detector(model: CN) -> None:
     model.IATS.SPLIT_AT_SPACES = False
     # With that, read neighbouring detections as one line, whose spaces alone part its words.
     model.IATS.JOIN_PIECES = False
-    # In text heights: the widest gap in such a line, its greatest length, and its reach past an end.
+    # In text heights: such a line's widest gap, greatest length, and reach past its ends.
     model.IATS.LINE_LIMITS = tuple(LineLimits())
     # Eq. 19's weights of REM and BRM.
     model.IATS.LOSS_WEIGHTS = (1.0, 0.01)

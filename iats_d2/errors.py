@@ -2,8 +2,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 HOW_TO_INSTALL = (
-    "needs the full install: get PyTorch and Detectron2 (`conda install -c conda-forge detectron2`), "
-    "then run `pip install --no-build-isolation '.[train]'` in the source folder of iats_d2."
+    "needs the full install: get Detectron2 (`conda install -c conda-forge detectron2`), then run "
+    "`pip install --no-build-isolation '.[train]'` in the source folder of iats_d2."
 )
 
 

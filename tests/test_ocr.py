@@ -15,9 +15,8 @@ PHOTO = SAMPLES.parent / "images/000000.jpg"
 # As in the light install, where none of these can be imported.
 LIGHT = """
 import sys
-sys.modules.update(dict.fromkeys(
-    "detectron2 fontTools matplotlib onnx pycocotools rapidfuzz safetensors scipy timm torch yaml".split()
-))
+absent = "detectron2 fontTools matplotlib onnx pycocotools rapidfuzz safetensors scipy timm torch"
+sys.modules.update(dict.fromkeys([*absent.split(), "yaml"]))
 from iats_d2.cli import main
 main(sys.argv[1:])
 """

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from detectron2.structures import Instances, RotatedBoxes

@@ -50,7 +50,7 @@ def possible_links(boundaries: Boundaries, kinds: np.ndarray, reach: Reach) -> n
 
 
 def chains(links: np.ndarray, count: int) -> list[list[int]]:
-    """All ``count`` words, in lines. Where a word has several ``links`` (L, 2), the first counts."""
+    """All ``count`` words, in lines. Of a word's several ``links`` (L, 2), the first counts."""
     following: dict[int, int] = {}
     preceded: set[int] = set()
     for word, after in links.tolist():

@@ -25,8 +25,8 @@ class TextROIHeads(StandardROIHeads):
     """
     Detectron2's standard heads, unchanged, and a reader for what they find of ``text_classes``.
 
-    Every instance gains the fields of a ``Spotter``'s words. Those that were not read, for their class
-    or their low score, have their box as a boundary and an empty transcript.
+    Every instance gains the fields of a ``Spotter``'s words. Those that were not read, for their
+    class or their low score, have their box as a boundary and an empty transcript.
 
     Args:
         mask_boundaries: gives masks a reading order. Without it the boxes are read.

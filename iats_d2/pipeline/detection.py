@@ -55,7 +55,7 @@ def find_words(
 
 
 def size_ratios(old: Sizes, new: Sizes) -> np.ndarray:
-    """The (x, y) factors (B, 2) that take points from images of the ``old`` sizes to the ``new``."""
+    """The (x, y) factors (B, 2) that take points from ``old`` sizes to ``new`` ones."""
     return np.divide(new, old)[:, ::-1].astype(np.float32)
 
 

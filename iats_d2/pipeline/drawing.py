@@ -54,7 +54,7 @@ def draw_overlay(photo: np.ndarray, words: list[dict[str, Any]]) -> Image.Image:
 
 
 def _font_file(text: str) -> Path:
-    """DejaVu, unless matplotlib is there to find a font with characters of ``text`` that it lacks."""
+    """DejaVu, unless it lacks characters of ``text`` and matplotlib is there to find them."""
     if text.isascii() or find_spec("matplotlib") is None:
         return _DEJAVU
     from matplotlib.font_manager import fontManager  # Slow to import.

@@ -108,7 +108,7 @@ def _middles(boundaries: Boundaries) -> np.ndarray:
 def _same_words(
     words: Boundaries, word_lines: np.ndarray, found: Boundaries, found_lines: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs of a word and a detection on one line that hold each other's middle, and no other."""
+    """Pairs of a word and a detection on one line that hold each other's middle, and no other."""
 
     def held(
         outer: Boundaries, outer_lines: np.ndarray, inner: Boundaries, lines: np.ndarray

@@ -199,7 +199,7 @@ class Predictor(ABC, Generic[Result]):
 
 
 def load_backend(weights: StrPath | None, device: str | None, threads: int) -> Model:
-    """An export runs on ONNX Runtime, as the shipped model does on a CPU. The rest needs PyTorch."""
+    """An export runs on ONNX Runtime, as the shipped model does on a CPU; the rest on PyTorch."""
     on_cpu = device is None or device.partition(":")[0] == "cpu"
     if weights is None and on_cpu:
         weights = SHIPPED_EXPORT

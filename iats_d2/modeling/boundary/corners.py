@@ -42,7 +42,7 @@ def decode_corners(scores: Tensor, side_bonus: float = 0) -> Tensor:
 
 
 def _best_before(values: Tensor) -> Tensor:
-    """The maximum of the values before each one. ONNX has no ``cummax``, so this doubles its reach."""
+    """The maximum of the values before each one. ONNX has no ``cummax``."""
 
     def shifted(values: Tensor, by: int) -> Tensor:
         return F.pad(values[..., :-by], (by, 0), value=-torch.inf)

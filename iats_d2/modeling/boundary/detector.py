@@ -32,7 +32,7 @@ class BoundaryDetector(nn.Module):
     def forward(
         self, features: FeatureMap, priors: Tensor, image_index: Tensor, contours: Tensor
     ) -> Tensor:
-        """The refine stage: the boundaries (N, K, 2) of ``contours`` that were traced on ``priors``."""
+        """The refine stage: the boundaries (N, K, 2) of ``contours`` traced on ``priors``."""
         maps = features, FeatureMap(priors, features.image_sizes, self.ibm.stride)
         return self.refiner(Traced(maps, image_index, contours)).tensor
 

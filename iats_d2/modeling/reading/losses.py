@@ -82,7 +82,7 @@ def reading_losses(
 
 
 def stand_in_classes(charset: Charset, classes: Tensor, loose: Tensor) -> Tensor:
-    """(N, num_classes): each class itself, unless a ``loose`` label lacks it and may have dropped it."""
+    """(N, num_classes): each class itself, unless a ``loose`` label may have dropped it."""
     own = torch.arange(charset.num_classes, device=classes.device)
     trusted = (~loose)[:, None].repeat(1, len(own)).scatter_(1, classes, True)
     return torch.where(trusted, own, charset.loose_classes().to(own.device))

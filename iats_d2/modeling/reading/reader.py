@@ -147,7 +147,7 @@ class Reader(nn.Module):
         return FeatureMap(features[self.in_feature], sizes, self.stride)
 
     def forward(self, source: FeatureMap, words: Words, sizes: Sizes) -> Words:
-        """Reads ``words``, which lie on images of ``sizes``, each in the order that it finds best."""
+        """Reads ``words``, which lie on images of ``sizes``, each in its likeliest order."""
         read = self.read_stage(source, sizes)
         return read_words(words, read, self.order_check, self.order_weights)
 

@@ -16,7 +16,7 @@ class SpellingModel(nn.Module):
         self.classifier = nn.Linear(_HIDDEN_SIZE, num_classes)
 
     def forward(self, classes: Tensor) -> Tensor:
-        """(N, L + 1): the negative log-likelihood of each of ``classes`` (N, L) and of their end."""
+        """(N, L + 1): the negative log-likelihood of each of ``classes`` (N, L) and their end."""
         padded = F.pad(classes, (1, 1))
         states, _ = self.gru(self.embedding(padded[:, :-1]))
         predicted = self.classifier(states).float().log_softmax(-1)
