@@ -2,12 +2,14 @@ import asyncio
 import io
 import json
 import threading
+from http.client import HTTPConnection
 
 import httpx
 import pytest
 from fastapi.testclient import TestClient
 from helpers import SAMPLES, png_header, run_cli
 from PIL import Image
+from stand_in import serving_stand_in, wait_until
 
 from iats_d2.app import create_app
 from iats_d2.app.schema import Result
@@ -67,7 +69,8 @@ def test_a_token_guards_all_but_the_health_check(spotter):
                 client.get(f"{path}{q}").status_code for q in ("", "?token=é", "?token=secret")
             ]
             assert statuses == [401, 401, 200]
-        assert client.post("/read", content=PHOTO.read_bytes()).status_code == 401
+        for path in ("/read", "/view"):
+            assert client.post(path, content=PHOTO.read_bytes()).status_code == 401
         bearer = {"authorization": "Bearer secret"}
         assert client.post("/read", content=PHOTO.read_bytes(), headers=bearer).status_code == 200
         assert (
@@ -104,3 +107,35 @@ def test_a_full_queue_answers_503_and_blocks_nothing_else(spotter):
     refused, health, served = asyncio.run(flood())
     assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
     assert {response.status_code for response in (health, *served)} == {200}
+
+
+def test_a_refused_address_gets_a_page_that_says_what_to_do():
+    for token, status in (("secret", 401), (None, 403)):
+        response = TestClient(create_app(None, token), "http://phone.example").get("/")
+        assert response.status_code == status and "Scan the code" in response.text
+        assert response.headers["content-type"].startswith("text/html")
+
+
+def test_photos_whose_senders_have_left_are_not_read(monkeypatch):
+    arrived = []
+    monkeypatch.setattr("iats_d2.app.server.check_header", lambda *_: arrived.append(True))
+
+    def send(width):
+        Image.new("RGB", (width, 8)).save(file := io.BytesIO(), "PNG")
+        connection = HTTPConnection("127.0.0.1", port)
+        connection.request("POST", "/read", file.getvalue())
+        return connection
+
+    with serving_stand_in() as (reader, port, server):
+        reader.free.clear()
+        leaving = [send(10) for _ in range(6)]
+        wait_until(lambda: len(arrived) == 6 and len(reader.widths) == 2)
+        for connection in leaving:
+            connection.close()
+        wait_until(lambda: not server.server_state.connections)
+        staying = send(20)
+        wait_until(lambda: len(arrived) == 7)
+        reader.free.set()
+        assert json.load(staying.getresponse())["width"] == 20
+        staying.close()
+    assert reader.widths == [10, 10, 20]

@@ -5,16 +5,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+import numpy as np
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from .. import __version__, pages
-from ..data.photos import check_header, read_photo
+from ..data.photos import check_header, read_photo, resize
 from ..engine.results import photo_result
 from ..engine.spotter import Spotter
 from ..errors import InputError, TooLargeError
 from .access import check_access
+from .flaws import find_flaws
 from .schema import Refusal, Result
 from .uploads import MAX_BYTES, MAX_SECONDS, receive_photo
 
@@ -23,10 +25,12 @@ MAX_PIXELS = 125_000_000
 # Photos that are arriving, waiting or being read.
 MAX_QUEUE = 12
 _WORKERS = 2
+# The longer side of the picture that the page shows.
+_PICTURE_SIDE = 1600
 _STATIC = Path(__file__).parent / "static"
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' blob:; style-src 'self' 'unsafe-inline'; "
+        "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
         "frame-ancestors 'none'"
     ),
     "Referrer-Policy": "no-referrer",
@@ -47,6 +51,20 @@ _BODIES = {
     "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _FILE}}},
 }
 
+# Makes a response's JSON from a photo and its result.
+_Presenter = Callable[[np.ndarray, dict[str, Any]], dict[str, Any]]
+
+
+def read_words(spotter: Spotter, name: str, photo: np.ndarray) -> dict[str, Any]:
+    return photo_result(name, spotter(photo))
+
+
+def _for_the_page(photo: np.ndarray, result: dict[str, Any]) -> dict[str, Any]:
+    """Browsers differ in what they decode and how they turn it, so they get what was read."""
+    picture = resize(photo, min(_PICTURE_SIDE / max(photo.shape[:2]), 1))
+    flaws = find_flaws(photo, result["instances"])
+    return result | {"picture": pages.data_url(picture), "flaws": flaws}
+
 
 def create_app(spotter: Spotter, token: str | None = None) -> FastAPI:
     """Without a ``token``, it answers only requests to loopback addresses."""
@@ -59,8 +77,28 @@ def create_app(spotter: Spotter, token: str | None = None) -> FastAPI:
 
     guarded = APIRouter(dependencies=[Depends(authorize)])
 
-    def read_upload(name: str, content: bytes) -> Response:
-        return JSONResponse(photo_result(name, spotter(read_photo(content, MAX_PIXELS))))
+    async def answer(request: Request, present: _Presenter) -> Response:
+        def work(name: str, content: bytes) -> Response:
+            if not disconnect.done():
+                photo = read_photo(content, MAX_PIXELS)
+                if not disconnect.done():
+                    return JSONResponse(present(photo, read_words(spotter, name, photo)))
+            raise HTTPException(408, "The sender has left.")
+
+        if queue.locked():
+            raise HTTPException(503, "The reader is busy. Try again.", {"Retry-After": "1"})
+        async with queue:
+            name, content = await receive_photo(request)
+            # After the body, the only message left is that the sender has gone.
+            disconnect = asyncio.ensure_future(request.receive())
+            try:
+                await asyncio.to_thread(check_header, content, MAX_PIXELS)
+                return await asyncio.wrap_future(workers.submit(work, name, content))
+            except InputError as error:
+                status = 413 if isinstance(error, TooLargeError) else 415
+                raise HTTPException(status, str(error)) from None
+            finally:
+                disconnect.cancel()
 
     @guarded.post(
         "/read",
@@ -71,24 +109,23 @@ def create_app(spotter: Spotter, token: str | None = None) -> FastAPI:
     )
     async def read(request: Request) -> Response:
         """Reads one photo, sent as the body or as a form's file. The photo is never stored."""
-        if queue.locked():
-            raise HTTPException(503, "The reader is busy. Try again.", {"Retry-After": "1"})
-        async with queue:
-            name, content = await receive_photo(request)
-            try:
-                await asyncio.to_thread(check_header, content, MAX_PIXELS)
-                return await asyncio.wrap_future(workers.submit(read_upload, name, content))
-            except InputError as error:
-                status = 413 if isinstance(error, TooLargeError) else 415
-                raise HTTPException(status, str(error)) from None
+        return await answer(request, lambda _, result: result)
+
+    @guarded.post("/view", include_in_schema=False)
+    async def view(request: Request) -> Response:
+        return await answer(request, _for_the_page)
 
     @app.get("/health", response_description='`{"status": "ok"}`')
     async def health() -> dict[str, str]:
         """Answers once the model has loaded, and needs no token."""
         return {"status": "ok"}
 
-    @guarded.get("/", include_in_schema=False)
-    async def page() -> Response:
+    @app.get("/", include_in_schema=False)
+    async def page(request: Request) -> Response:
+        try:
+            check_access(request, token)
+        except HTTPException as refusal:
+            return FileResponse(_STATIC / "refused.html", refusal.status_code, refusal.headers)
         return FileResponse(_STATIC / "index.html")
 
     @guarded.get("/manifest.webmanifest", include_in_schema=False)

@@ -1,117 +1,115 @@
+import { element, lineButton, lineOutlines } from "./elements.js";
+import { CHECK_NUMBERS, summary } from "./messages.js";
+import { rate, speak, stepRate, stop } from "./speech.js";
+import { upload } from "./upload.js";
+import { copied, isUnsureNumber, spoken } from "./words.js";
+
 const byId = (id) => document.getElementById(id);
-const SVG = "http://www.w3.org/2000/svg";
-const TIMEOUT_MS = 180_000;
-const FAILURES = {
-  401: "This address is out of date. Please scan the code on the computer again.",
-  413: "That photo is too large. Please try a smaller one.",
-  415: "That file is not a photo that I can open. Please try another.",
-  503: "I am busy just now. Please press DETECT again.",
-};
+const REMINDER_MS = 10_000;
 
-let photo = null;
+let reading = null;
 let lines = [];
+let toRepeat = [{ text: byId("status").textContent.trim() }];
 
-function speak(sentences) {
-  window.speechSynthesis?.cancel();
-  for (const sentence of sentences) {
-    window.speechSynthesis?.speak(new SpeechSynthesisUtterance(sentence));
+// Shows the messages, and speaks them and then the passages.
+function tell(messages, passages = []) {
+  const paragraphs = messages.map((message) => element("p", message));
+  byId("status").replaceChildren(...paragraphs);
+  byId("status").scrollIntoView();
+  toRepeat = [...paragraphs.map((p) => ({ text: p.textContent, elements: [p] })), ...passages];
+  speak(toRepeat);
+}
+
+async function read(file) {
+  reading?.abort();
+  const own = (reading = new AbortController());
+  byId("take").classList.remove("welcome");
+  byId("take").focus();
+  byId("figure").hidden = byId("result").hidden = byId("retry").hidden = true;
+  tell(["Reading."]);
+  const reminder = setInterval(() => tell(["Still reading."]), REMINDER_MS);
+  const { result, failure, canRetry } = await upload(file, own);
+  clearInterval(reminder);
+  if (own !== reading) return;
+  if (result) return show(result);
+  if (canRetry) {
+    byId("retry").hidden = false;
+    byId("retry").onclick = () => read(file);
+    byId("retry").focus();
   }
+  tell([failure]);
 }
 
-function tell(message) {
-  byId("status").textContent = message;
-  speak([message]);
-}
-
-function choose(input) {
-  if (!input.files.length) return;
-  photo = input.files[0];
-  input.value = ""; // So that choosing the same file again is a change too.
-  URL.revokeObjectURL(byId("photo").src);
-  byId("photo").src = URL.createObjectURL(photo);
-  byId("outlines").replaceChildren();
-  byId("figure").hidden = byId("detect").hidden = false;
-  byId("result").hidden = true;
-  byId("take").classList.remove("main");
-  byId("take").textContent = "Take another photo";
-  byId("detect").focus();
-  tell("Your photo is ready. Press DETECT.");
-}
-
-async function detect() {
-  const sent = photo;
-  if (byId("detect").ariaDisabled === "true") return;
-  byId("detect").ariaDisabled = "true";
-  tell("Reading."); // Phones speak later only if they first do so during a press.
-  let result, failure;
-  try {
-    const signal = AbortSignal.timeout(TIMEOUT_MS);
-    // The page's own address holds the token, if there is one.
-    const response = await fetch(`read${location.search}`, { method: "POST", body: sent, signal });
-    if (response.ok) result = await response.json();
-    else failure = FAILURES[response.status] ?? "Something went wrong. Please try again.";
-  } catch {
-    failure = "I cannot reach the computer that reads. Please check the network and try again.";
-  }
-  byId("detect").ariaDisabled = "false";
-  if (sent !== photo) return;
-  if (failure) tell(failure);
-  else show(result);
-}
-
-function show({ width, height, instances }) {
+function show({ width, height, instances, picture, flaws }) {
   const words = instances.filter((word) => word.text);
-  byId("detect").hidden = true;
-  byId("take").classList.add("main");
-  if (!words.length) {
-    byId("take").focus();
-    tell("I found no text in this photo. Try moving closer, or adding light.");
-    return;
-  }
+  const byLine = new Map(words.map(({ line }) => [line, []]));
+  for (const word of words) byLine.get(word.line).push(word);
+  lines = [...byLine.values()];
+  const passages = lines.map(linePassage);
+
+  byId("photo").src = picture;
   byId("outlines").setAttribute("viewBox", `0 0 ${width} ${height}`);
-  byId("outlines").replaceChildren(...words.map(outline));
-
-  const byLine = new Map();
-  for (const { line, text } of words) byLine.set(line, [...(byLine.get(line) ?? []), text]);
-  lines = [...byLine.values()].map((texts) => texts.join(" "));
-  byId("lines").replaceChildren(...lines.map(paragraph));
-  byId("result").hidden = false;
-  byId("status").textContent = `I found ${words.length} ${words.length > 1 ? "words" : "word"}.`;
-  byId("heading").focus();
-  speak(lines);
+  byId("lines").replaceChildren(...passages.map(({ elements }) => elements[0]));
+  byId("outlines").replaceChildren(...passages.map(({ elements }) => elements[1]));
+  byId("copied").textContent = "";
+  byId("figure").hidden = false;
+  byId("result").hidden = !words.length;
+  byId("legend").hidden = words.every((word) => word.sure);
+  tell(summary(words, flaws), passages);
 }
 
-function outline({ polygon }) {
-  const shape = document.createElementNS(SVG, "polygon");
-  shape.setAttribute("points", polygon.join(" "));
-  return shape;
-}
-
-function paragraph(text) {
-  return Object.assign(document.createElement("p"), { textContent: text });
+function linePassage(line) {
+  const passage = { text: spoken(line), elements: [lineButton(line), lineOutlines(line)] };
+  const advice = line.some(isUnsureNumber) ? [{ text: CHECK_NUMBERS }] : [];
+  for (const each of passage.elements) each.onclick = () => speak([passage, ...advice]);
+  return passage;
 }
 
 function copy() {
   // The clipboard API is missing over plain HTTP, which is how a phone gets here.
   const fill = (event) => {
-    event.clipboardData.setData("text/plain", lines.join("\n"));
+    event.clipboardData.setData("text/plain", lines.map(copied).join("\n"));
     event.preventDefault();
   };
   document.addEventListener("copy", fill);
-  getSelection().selectAllChildren(byId("lines"));
-  const copied = document.execCommand("copy");
+  getSelection().selectAllChildren(byId("heading"));
+  const message = document.execCommand("copy") ? "Copied." : "I could not copy the text.";
   getSelection().removeAllRanges();
   document.removeEventListener("copy", fill);
-  tell(copied ? "Copied." : "I could not copy the text.");
+  byId("copied").textContent = message;
+  speak([{ text: message, elements: [byId("copied")] }]);
+}
+
+function showRate() {
+  byId("rate").textContent = `${rate * 100}%`;
+}
+
+function changeRate(steps) {
+  stepRate(steps);
+  showRate();
+  speak([{ text: byId("speed").textContent }]);
+}
+
+function offer(button, input) {
+  button.onclick = () => {
+    speak([{ text: "" }]); // Phones speak later only if they first do so during a press.
+    input.click();
+  };
+  input.onchange = () => {
+    if (input.files.length) read(input.files[0]);
+    input.value = ""; // So that choosing the same file again is a change too.
+  };
 }
 
 document.querySelector("link[rel=manifest]").href += location.search;
-byId("take").onclick = () => byId("camera").click();
-byId("pick").onclick = () => byId("saved").click();
-byId("camera").onchange = byId("saved").onchange = (event) => choose(event.target);
-// Not every browser can show HEIC or TIFF, which are read all the same.
-byId("photo").onerror = () => (byId("figure").hidden = true);
-byId("detect").onclick = detect;
-byId("repeat").onclick = () => speak(lines);
-byId("stop").onclick = () => speak([]);
+offer(byId("take"), byId("camera"));
+offer(byId("pick"), byId("saved"));
+byId("stop").onclick = stop;
+byId("repeat").onclick = () => speak(toRepeat);
 byId("copy").onclick = copy;
+byId("slower").onclick = () => changeRate(-1);
+byId("faster").onclick = () => changeRate(1);
+document.onkeydown = ({ key }) => {
+  if (key === "Escape") stop();
+};
+showRate();
