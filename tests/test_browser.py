@@ -20,7 +20,7 @@ TOKEN = "a-token-for-the-tests"
 PORTRAIT, LANDSCAPE = {"width": 390, "height": 844}, {"width": 844, "height": 390}
 FLAGS = (
     "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking "
-    "disable-component-update disable-sync hide-scrollbars"
+    "disable-component-update disable-sync"
 )
 # `queue` holds the utterances since speech was last cancelled.
 RECORD_SPEECH = """
@@ -47,7 +47,7 @@ CHECK_NUMBERS = "Take the photo again to check the unsure numbers."
 
 def chromium():
     options = webdriver.ChromeOptions()
-    options.binary_location, options.enable_bidi = shutil.which("chromium"), True
+    options.binary_location = shutil.which("chromium")
     for flag in FLAGS.split():
         options.add_argument(f"--{flag}")
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
@@ -66,11 +66,16 @@ def firefox():
 class Page:
     def __init__(self, driver, address, reader, photo):
         self.driver, self.address, self.reader, self.photo = driver, address, reader, photo
-        self.run = driver.execute_script
+        self.run, self.is_chromium = driver.execute_script, driver.name == "chrome"
 
     def open(self, address=None, screen=PORTRAIT, text_size="100%"):
-        context = self.driver.current_window_handle
-        self.driver.browsing_context.set_viewport(context=context, viewport=screen)
+        self.width = screen["width"]
+        if self.is_chromium:
+            phone = screen | {"deviceScaleFactor": 1, "mobile": True}
+            self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+        else:
+            context = self.driver.current_window_handle
+            self.driver.browsing_context.set_viewport(context=context, viewport=screen)
         self.driver.get(address or self.address)
         self.run(RECORD_SPEECH)
         self.run("document.documentElement.style.fontSize = arguments[0]", text_size)
@@ -86,7 +91,7 @@ class Page:
 
     def press(self, selector):
         self.run("arguments[0].scrollIntoView({block: 'center'})", self.one(selector))
-        self.one(selector).click()
+        ActionChains(self.driver, duration=0).click(self.one(selector)).perform()
 
     def in_view(self, selector):
         return self.run(IN_VIEW, self.one(selector))
@@ -114,20 +119,19 @@ class Page:
     def audit(self, name):
         self.run(AXE.read_text())
         (folder := ROOT / "output/browser").mkdir(parents=True, exist_ok=True)
-        is_chromium = self.driver.name == "chrome"
-        for scheme in ("light", "dark") if is_chromium else ("light",):
-            if is_chromium:
+        for scheme in ("light", "dark") if self.is_chromium else ("light",):
+            if self.is_chromium:
                 features = [{"name": "prefers-color-scheme", "value": scheme}]
                 self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
             self.driver.save_screenshot(folder / f"{name}-{self.driver.name}-{scheme}.png")
             check = "axe.run().then((result) => arguments[0](result.violations))"
             assert self.driver.execute_async_script(check) == []
-        assert self.run("return document.documentElement.scrollWidth <= innerWidth")
+        assert self.run("return document.documentElement.scrollWidth") <= self.width
         assert self.run(SPOILT) == []
 
     def copy(self):
         self.press("#copy")
-        if self.driver.name == "chrome":
+        if self.is_chromium:
             self.driver.set_permissions("clipboard-read", "granted")
         return self.driver.execute_async_script("navigator.clipboard.readText().then(arguments[0])")
 
@@ -255,10 +259,16 @@ def test_speech_is_english_at_a_rate_that_is_remembered(page):
     assert page.spoken("rate") == [0.5]
 
 
-@pytest.mark.parametrize("screen", [PORTRAIT, LANDSCAPE], ids=["portrait", "landscape"])
-def test_at_200_percent_messages_and_stop_are_in_view_and_numbers_are_whole(page, screen):
+@pytest.mark.parametrize(
+    ("screen", "text_size"),
+    [(PORTRAIT, "200%"), (LANDSCAPE, "200%"), ({"width": 195, "height": 422}, "100%")],
+    ids=["portrait", "landscape", "zoomed"],
+)
+def test_at_200_percent_messages_and_stop_are_in_view_and_numbers_are_whole(
+    page, screen, text_size
+):
     name = f"large-{screen['width']}"
-    page.open(screen=screen, text_size="200%")
+    page.open(screen=screen, text_size=text_size)
     page.audit(f"{name}-welcome")
     page.run("scrollTo(0, 9999)")
     assert page.read().startswith("I found no text") and page.in_view("#status")

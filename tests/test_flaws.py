@@ -40,7 +40,7 @@ def test_real_photos_are_flawed_only_once_they_are_hard_to_read(degrade, amount,
     for kind in ("dark", "blurred"):
         count = sum(flaws[kind] for flaws in found)
         print(f"{kind}: {count} of {len(found)}")
-        assert count / len(found) == pytest.approx(kind == flaw, abs=0.02)
+        assert count / len(found) == pytest.approx(float(kind == flaw), abs=0.02)
 
 
 def test_light_and_blur_are_flaws_only_if_the_reading_is_in_doubt():
