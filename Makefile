@@ -45,6 +45,8 @@ test-oldest test-newest: test-%: .tools/%/.installed
 # Needs the datasets of docs/training.md, and an idle machine.
 bench: env .tools/peer
 	PYTHONPATH=.tools/peer $(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py sizes memory
+	$(BIN)/python benchmarks/training_speed.py
 	$(BIN)/python benchmarks/accuracy.py --split test --no-peer
 	$(BIN)/python benchmarks/scoring.py
 	$(BIN)/python benchmarks/service.py

@@ -29,7 +29,6 @@ dependencies:
   - setuptools=81.*
   # Tests and checks
   - httpx=0.28.*
-  - import-linter=2.*
   - mypy=1.20.*
   - pytest=9.*
   - ruff=0.16.*
@@ -39,3 +38,4 @@ dependencies:
       # Without its pin here too, pip would replace Pillow to suit the latest pillow-heif.
       - pillow==12.*
       - pillow-heif==1.*
+      - import-linter>=2.18,<3

@@ -7,10 +7,10 @@ from detectron2.structures import RotatedBoxes
 from torch import Tensor
 
 from iats_d2 import TextDatasetMapper
-from iats_d2.modeling.loading import load_model
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import words_of
 from iats_d2.data.targets import word_instances
+from iats_d2.modeling.loading import load_model
 
 
 @torch.no_grad()

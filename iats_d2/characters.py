@@ -5,7 +5,7 @@ PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))
 LATIN = (
     PRINTABLE_ASCII
     + "".join(filter(str.isalpha, map(chr, range(0xA0, 0x180))))
-    + "ȘșȚț€£¥¢°½¼¾×§‘’‚“”„«»‹›"
+    + "ȘșȚț€£¥¢°½¼¾×§‘’‚“”„«»‹›"  # noqa: RUF001
 )
 # Stands for any character outside a charset, such as another script's letter or an arrow.
 UNKNOWN_CHARACTER = "\ufffd"

@@ -5,7 +5,7 @@ import pytest
 import torch
 from detectron2.utils.events import EventStorage
 
-from iats_d2 import Spotter
+from iats_d2 import OCR, Spotter
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +26,11 @@ def no_leftover_loggers():
 def storage():
     with EventStorage() as events:
         yield events
+
+
+@pytest.fixture(scope="session")
+def ocr():
+    return OCR()
 
 
 @pytest.fixture(scope="session")

@@ -59,7 +59,9 @@ def test_int8_is_the_default_and_reads_nearly_as_floats_do(spotter, spotters, ex
 
 
 def test_the_shipped_export_is_of_the_shipped_model_file():
-    assert ExportFile.read(SHIPPED_EXPORT).source == digest_of(SHIPPED_WEIGHTS), "run `make shipped-export`"
+    assert ExportFile.read(SHIPPED_EXPORT).source == digest_of(SHIPPED_WEIGHTS), (
+        "run `make shipped-export`"
+    )
 
 
 def test_the_first_versions_model_exports_and_reads(tmp_path):

@@ -5,7 +5,7 @@ from helpers import SHARED, needs_shared, sign
 from stand_in import word
 
 from iats_d2.app.flaws import cut_sides, find_flaws
-from iats_d2.data.photos import read_photo
+from iats_d2.pipeline.photos import read_photo
 
 NO_FLAWS = {"dark": False, "blurred": False, "cut_sides": []}
 

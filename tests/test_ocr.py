@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from helpers import SAMPLES, rectangle, run_cli, sign, words_in
 
-from iats_d2 import OCR
 from iats_d2.pipeline.confidence import FEATURES, page_features
 
 PHOTO = SAMPLES.parent / "images/000000.jpg"
@@ -20,11 +19,6 @@ sys.modules.update(dict.fromkeys([*absent.split(), "yaml"]))
 from iats_d2.cli import main
 main(sys.argv[1:])
 """
-
-
-@pytest.fixture(scope="module")
-def ocr():
-    return OCR()
 
 
 def in_the_light_install(*arguments):

@@ -19,7 +19,11 @@ from iats_d2.pipeline.words import Words, objects
 from iats_d2.structures import PixelPyramid, TextBoundaries, Transcripts
 from iats_d2.structures.strips import spline_grid
 
-TINY = {"MODEL.READER.CONVS": ((8, 4, 2), (16, 4, 2)), "MODEL.READER.HIDDEN_SIZE": 32}
+TINY = {
+    "MODEL.READER.CONVS": ((8, 4, 2), (16, 4, 2)),
+    "MODEL.READER.HIDDEN_SIZE": 32,
+    "MODEL.READER.MIXER_BLOCKS": 0,
+}
 SIZES = [(400, 400)]
 
 

@@ -21,8 +21,8 @@ LOCAL = "http://127.0.0.1:8000"
 
 
 @pytest.fixture
-def client(spotter):
-    with TestClient(create_app(spotter), LOCAL) as client:
+def client(ocr):
+    with TestClient(create_app(ocr), LOCAL) as client:
         yield client
 
 
@@ -61,8 +61,8 @@ def test_bad_requests_are_refused_clearly(client, request_, status, message):
     assert response.status_code == status and message in response.json()["detail"]
 
 
-def test_a_token_guards_all_but_the_health_check(spotter):
-    with TestClient(create_app(spotter, "secret"), "http://phone.example") as client:
+def test_a_token_guards_all_but_the_health_check(ocr):
+    with TestClient(create_app(ocr, "secret"), "http://phone.example") as client:
         assert client.get("/health").json() == {"status": "ok"}
         for path in ("/", "/docs", "/openapi.json", "/manifest.webmanifest"):
             statuses = [
@@ -86,12 +86,12 @@ def test_the_docs_describe_the_service_and_load_nothing_from_elsewhere(client):
         assert "//" not in client.get(path).text
 
 
-def test_a_full_queue_answers_503_and_blocks_nothing_else(spotter):
+def test_a_full_queue_answers_503_and_blocks_nothing_else(ocr):
     release = threading.Event()
 
     def slow(photo):
         release.wait(60)
-        return spotter(photo[:8, :8])
+        return ocr(photo[:8, :8])
 
     async def flood():
         transport = httpx.ASGITransport(create_app(slow))

@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..data.photos import resize
+from ..pipeline.photos import resize
 
 # Photos are judged at this longer side, where a camera's noise has averaged out.
 _SIDE = 512

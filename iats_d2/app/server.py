@@ -11,10 +11,9 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from .. import __version__, pages
-from ..data.photos import check_header, read_photo, resize
-from ..engine.results import photo_result
-from ..engine.spotter import Spotter
 from ..errors import InputError, TooLargeError
+from ..pipeline.ocr import OCR
+from ..pipeline.photos import check_header, read_photo, resize
 from .access import check_access
 from .flaws import find_flaws
 from .schema import Refusal, Result
@@ -55,8 +54,8 @@ _BODIES = {
 _Presenter = Callable[[np.ndarray, dict[str, Any]], dict[str, Any]]
 
 
-def read_words(spotter: Spotter, name: str, photo: np.ndarray) -> dict[str, Any]:
-    return photo_result(name, spotter(photo))
+def read_words(ocr: OCR, name: str, photo: np.ndarray) -> dict[str, Any]:
+    return ocr(photo).to_dict() | {"file_name": name}
 
 
 def _for_the_page(photo: np.ndarray, result: dict[str, Any]) -> dict[str, Any]:
@@ -66,7 +65,7 @@ def _for_the_page(photo: np.ndarray, result: dict[str, Any]) -> dict[str, Any]:
     return result | {"picture": pages.data_url(picture), "flaws": flaws}
 
 
-def create_app(spotter: Spotter, token: str | None = None) -> FastAPI:
+def create_app(ocr: OCR, token: str | None = None) -> FastAPI:
     """Without a ``token``, it answers only requests to loopback addresses."""
     # FastAPI's own pages of docs load their scripts from another site.
     app = FastAPI(title=TITLE, version=__version__, openapi_url=None)
@@ -82,7 +81,7 @@ def create_app(spotter: Spotter, token: str | None = None) -> FastAPI:
             if not disconnect.done():
                 photo = read_photo(content, MAX_PIXELS)
                 if not disconnect.done():
-                    return JSONResponse(present(photo, read_words(spotter, name, photo)))
+                    return JSONResponse(present(photo, read_words(ocr, name, photo)))
             raise HTTPException(408, "The sender has left.")
 
         if queue.locked():

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from typer import Option
 
 from ..errors import InputError
-from .options import Device, Weights
+from .options import Device, Threads, Weights
 
 _MIN_TOKEN_LENGTH = 16
 # Reserved for documentation, so it names no real computer.
@@ -24,6 +24,7 @@ def serve(
     ] = None,
     weights: Weights = None,
     device: Device = None,
+    threads: Threads = None,
 ) -> None:
     """Start Let Me Read for You: a page that reads photos aloud, and POST /read."""
     import segno
@@ -31,7 +32,7 @@ def serve(
 
     from ..app import create_app
     from ..app.access import is_loopback
-    from ..modeling.spotter import Spotter
+    from ..pipeline.ocr import OCR
 
     if token is not None and len(token) < _MIN_TOKEN_LENGTH:
         raise InputError(f"the token needs at least {_MIN_TOKEN_LENGTH} characters")
@@ -39,8 +40,8 @@ def serve(
         token = secrets.token_urlsafe(_MIN_TOKEN_LENGTH)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.create_server((host, port), family=family) as listener:
-        spotter = Spotter(weights, device)
-        if not (spotter.cfg.MODEL.IATS.DETECT and spotter.cfg.MODEL.IATS.READ):
+        ocr = OCR(weights, threads, device=device)
+        if not (ocr.settings.detects and ocr.settings.reads):
             raise InputError(f"{weights}: the app needs a model that both detects and reads")
         name = _own_address() if host in ("", "0.0.0.0") else f"[{host}]" if ":" in host else host
         url = f"http://{name}:{listener.getsockname()[1]}/"
@@ -49,7 +50,7 @@ def serve(
             segno.make(url).terminal(compact=True)
         print(f"Open {url}", flush=True)
         # An access log would hold the token.
-        config = uvicorn.Config(create_app(spotter, token), access_log=False, log_level="warning")
+        config = uvicorn.Config(create_app(ocr, token), access_log=False, log_level="warning")
         uvicorn.Server(config).run([listener])
 
 

@@ -58,8 +58,8 @@ def crop_batches(
         texts, layouts, views, loose = zip(*labels, strict=True)
 
         count, _, height, width = crops.shape
-        points = strip_boundary(num_points, (height, width), (CROP_MARGIN, CROP_MARGIN))
-        points = torch.from_numpy(points).repeat(count, 1, 1)
+        boundary = strip_boundary(num_points, (height, width), (CROP_MARGIN, CROP_MARGIN))
+        points = torch.from_numpy(boundary).repeat(count, 1, 1)
         if distort:
             crops = distort_crops(crops)
             slants = _MAX_SLANT * (2 * torch.rand(count, 1) - 1) * (torch.rand(count, 1) < 0.3)

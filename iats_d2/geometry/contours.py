@@ -46,7 +46,7 @@ def trace_regions(mask: np.ndarray, scores: np.ndarray) -> tuple[list[np.ndarray
         x, y, width, height = cv2.boundingRect(outline)
         box = np.s_[y : y + height, x : x + width]
         region = mask[box].copy()
-        cells = cv2.floodFill(region, None, outline[0, 0] - (x, y), 2, flags=8)[0]  # type: ignore[call-overload]
+        cells = cv2.floodFill(region, None, outline[0, 0] - (x, y), 2, flags=8)[0]
         if cells >= _MIN_CELLS:
             kept.append(outline[:, 0] + 0.5)
             kept_scores.append(scores[box][region == 2].sum() / cells)

@@ -35,7 +35,10 @@ def best_in_crop(crop: np.ndarray, boxed: Words, spot: Callable[[np.ndarray], Wo
         scale = min(side / min(crop.shape[:2]), _MAX_LONG_SIDE / max(crop.shape[:2]))
         small = resize(crop, scale)
         ground = np.median(np.concatenate([small[0], small[-1]]), axis=0).tolist()
-        words = spot(cv2.copyMakeBorder(small, *[_MARGIN] * 4, cv2.BORDER_CONSTANT, value=ground))
+        edge = _MARGIN
+        words = spot(
+            cv2.copyMakeBorder(small, edge, edge, edge, edge, cv2.BORDER_CONSTANT, value=ground)
+        )
         for field in ("boundaries", "alternative_boundaries"):
             setattr(words, field, Boundaries((getattr(words, field).points - _MARGIN) / scale))
         spans = np.ptp(words.boundaries.points[..., int(crop.shape[0] > crop.shape[1])], axis=1)

@@ -105,6 +105,8 @@ class Settings:
         iats, ibm, reader, text = (model[key] for key in ("IATS", "IBM", "READER", "TEXT"))
         is_iats = model["META_ARCHITECTURE"] == "IATS"
         split = is_iats and iats["SPLIT_AT_SPACES"] and reader["RECOGNIZER"] == "CTCRecognizer"
+        # Without spaces, a line could not be cut into words again.
+        joins = split and iats["JOIN_PIECES"] and " " in reader["CHARSET"]
         rows, columns = reader["MARGIN"]
         return cls(
             detects=iats["DETECT"],
@@ -118,7 +120,7 @@ class Settings:
             strips=Strips(reader["HEIGHT"], reader["WIDTHS"], (rows, columns)),
             score_threshold=text["SCORE_THRESH_TEST"],
             split_at_spaces=split,
-            lines=LineLimits(*iats["LINE_LIMITS"]) if split and iats["JOIN_PIECES"] else None,
+            lines=LineLimits(*iats["LINE_LIMITS"]) if joins else None,
             order_check=reader["ORDER_CHECK"],
             order_weights=OrderWeights(*reader["ORDER_WEIGHTS"]),
             spelling_weight=reader["SPELLING_WEIGHT"],

@@ -165,9 +165,9 @@ class CTCRecognizer(Recognizer):
         return _ctc_losses((labelled + 1e-30).log(), classes)
 
     def decode(self, sequences: Tensor, bias: Tensor | float = 0) -> tuple[Tensor, Tensor]:
-        spelling = self.spelling and Spelling(
-            self._spelling_costs, self.spelling_weight, self.digits
-        )
+        spelling = None
+        if self.spelling is not None:
+            spelling = Spelling(self._spelling_costs, self.spelling_weight, self.digits)
         decoded = decode_ctc(
             to_numpy(self.log_probabilities(sequences)),
             to_numpy(bias) if isinstance(bias, Tensor) else None,
