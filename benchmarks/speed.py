@@ -90,7 +90,9 @@ def start_up(weights: Path, _: Path) -> None:
         command = [sys.executable, "-c", FIRST_RESULT.format(reader), str(photo), str(weights)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             peak = next(filter(None, map(peak_megabytes, process.stdout or ())))
-            return time.perf_counter() - start, peak
+            duration = time.perf_counter() - start
+            process.communicate()
+            return duration, peak
 
     photos = photos_of("sign photos")[:5]
     ours, theirs = (np.median([first_result(each, p) for p in photos], 0) for each in READERS)

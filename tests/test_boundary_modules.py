@@ -16,6 +16,7 @@ from iats_d2.geometry.contours import sample_contours, trace_regions, uncrossed
 from iats_d2.modeling.boundary import ContourRefiner, InitialBoundary, ReadingOrderEstimation
 from iats_d2.modeling.boundary.corners import (
     decode_corners,
+    level_if_near_square,
     nearest_corners,
     order_contours,
     upright_scores,
@@ -161,6 +162,30 @@ def test_each_prior_learns_to_part_two_touching_words(prior):
         centres[centres[:, 1].argsort()], torch.tensor([[48.0, 20], [48, 44]]), atol=2, rtol=0
     )
     assert image_index.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("degrees", [-35, 0, 20])
+@pytest.mark.parametrize("width", [22, 40, 70])
+def test_a_near_square_word_stands_upright_whichever_side_is_longer(width, degrees):
+    corners = torch.view_as_complex(torch.from_numpy(rectangle(0, 0, width, 40)).float())
+    corners = torch.view_as_real(corners * np.exp(1j * np.radians(degrees)))
+    contours = sample_contours(corners[None], 32)
+    found = contours[0, decode_corners(level_if_near_square(contours, torch.randn(1, 4, 32)))[0]]
+    assert_close(found, corners, atol=6, rtol=0)
+
+
+@pytest.mark.parametrize(("check", "overruled"), [("trained", True), ("none", False)])
+def test_rem_is_overruled_only_where_reading_can_turn_a_near_square_word(check, overruled):
+    cfg = small_config("IATS/lite.yaml", {"MODEL.READER.ORDER_CHECK": check})
+    cfg.merge_from_list(["MODEL.BRM.ITERATIONS_TEST", 0])
+    refiner = ContourRefiner(cfg, 4).eval()
+    contours = sample_contours(torch.from_numpy(rectangle(9, 9, 69, 49)).float()[None], 32)
+    upside_down = decode_corners(upright_scores(contours)).roll(2, 1)
+    logits = 20 * torch.nn.functional.one_hot(upside_down, 32) - 10.0
+    refiner.rem.register_forward_hook(lambda *_: logits)
+    maps = [FeatureMap(torch.rand(1, 4, 20, 20), [(80, 80)], 4)]
+    angle = refiner(Traced(maps, torch.tensor([0]), contours)).angles().abs().item()
+    assert angle == pytest.approx(0 if overruled else 180, abs=10)
 
 
 def traced(*shapes):

@@ -5,8 +5,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...geometry import polylines
-from ...geometry.arrays import take
+from ...geometry.arrays import norm, take
 from ...structures import TextBoundaries
+
+# The squared perimeter over the area. A square has 16, and a box twice as long 18.
+_NEAR_SQUARE_COMPACTNESS = 19
+# Makes geometry's scores count for more than any bonus.
+_DECISIVE = 1000
 
 
 def decode_corners(scores: Tensor, side_bonus: float = 0) -> Tensor:
@@ -65,7 +70,28 @@ def upright_scores(contours: Tensor) -> Tensor:
     They are 0 at the best point, and fall by about 1 for each thickness of the contour from there.
     """
     x, y = (contours - contours.mean(1, keepdim=True)).unbind(-1)
-    angle = torch.atan2(2 * (x * y).sum(1), (x * x - y * y).sum(1))[:, None] / 2
+    return _scores_along(contours, torch.atan2(2 * (x * y).sum(1), (x * x - y * y).sum(1)) / 2)
+
+
+def level_if_near_square(contours: Tensor, scores: Tensor) -> Tensor:
+    """
+    Overrules the corner ``scores`` (N, 4, P) of near-square contours with those of the most level
+    box. There REM mixes the corners of several orders, which no check by reading could set right.
+    """
+    perimeters = polylines.segment_lengths(polylines.close(contours)).sum(1)
+    areas = polylines.signed_areas(contours).abs()
+    near_square = perimeters.square() < _NEAR_SQUARE_COMPACTNESS * areas
+    sides = contours.roll(-2, 1) - contours
+    # At four times their angle, a box's four sides agree.
+    angles, lengths = 4 * torch.atan2(sides[..., 1], sides[..., 0] + 1e-9), norm(sides)
+    angles = torch.atan2((lengths * angles.sin()).sum(1), (lengths * angles.cos()).sum(1)) / 4
+    level = _DECISIVE * _scores_along(contours, angles)
+    return torch.where(near_square[:, None, None], level, scores)
+
+
+def _scores_along(contours: Tensor, angles: Tensor) -> Tensor:
+    x, y = (contours - contours.mean(1, keepdim=True)).unbind(-1)
+    angle = angles[:, None]
     along, down = x * angle.cos() + y * angle.sin(), y * angle.cos() - x * angle.sin()
     scores = torch.stack([-along - down, along - down, along + down, down - along], dim=1)
     thickness = (down.amax(1) - down.amin(1)).clamp(min=1)[:, None, None]

@@ -5,13 +5,23 @@ from typing import Any, NamedTuple
 import torch
 from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ...structures import FeatureMap, TextBoundaries
 from ..layers import idle_loss
 from .brm import BoundaryRefinement
-from .corners import decode_corners, nearest_corners, order_contours, upright_scores
-from .rem import ReadingOrderEstimation, likeliest_corners
+from .corners import (
+    decode_corners,
+    level_if_near_square,
+    nearest_corners,
+    order_contours,
+    upright_scores,
+)
+from .rem import ReadingOrderEstimation
 from .training_contours import slip_corners
+
+# In nats. Words are mostly longer than they are high.
+_SIDE_BONUS = 3.0
 
 
 class Traced(NamedTuple):
@@ -23,7 +33,12 @@ class Traced(NamedTuple):
 
 
 class ContourRefiner(nn.Module):
-    """REM and BRM in turn: from rough contours, IBM's or a mask's, to boundaries."""
+    """
+    REM and BRM in turn: from rough contours, IBM's or a mask's, to boundaries.
+
+    Args:
+        level_near_square: overrule REM on the shortest words. The reader must try all views.
+    """
 
     @configurable
     def __init__(
@@ -32,11 +47,13 @@ class ContourRefiner(nn.Module):
         rem: ReadingOrderEstimation | None,
         brm: BoundaryRefinement,
         num_points: int,
+        level_near_square: bool = False,
     ) -> None:
         super().__init__()
         self.rem = rem
         self.brm = brm
         self.num_points = num_points
+        self.level_near_square = level_near_square
 
     @classmethod
     def from_config(cls, cfg: CfgNode, in_channels: int) -> dict[str, Any]:
@@ -44,6 +61,7 @@ class ContourRefiner(nn.Module):
             "rem": ReadingOrderEstimation(cfg, in_channels) if cfg.MODEL.REM.ENABLED else None,
             "brm": BoundaryRefinement(cfg, in_channels),
             "num_points": cfg.MODEL.TEXT.NUM_POINTS,
+            "level_near_square": cfg.MODEL.IATS.READ and cfg.MODEL.READER.ORDER_CHECK == "trained",
         }
 
     @property
@@ -55,10 +73,13 @@ class ContourRefiner(nn.Module):
         if len(contours) == 0:
             return TextBoundaries(contours[:, : self.num_points])
         if self.rem is None:
-            corners = decode_corners(upright_scores(contours))
+            scores, bonus = upright_scores(contours), 0.0
         else:
             logits = self.rem(contours, _less_centroid(features_at, contours))
-            corners = likeliest_corners(logits)
+            scores, bonus = F.logsigmoid(logits).log_softmax(-1), _SIDE_BONUS
+        if self.level_near_square:
+            scores = level_if_near_square(contours, scores)
+        corners = decode_corners(scores, bonus)
         return self.brm(order_contours(contours, corners, self.num_points), features_at)[-1]
 
     def losses(

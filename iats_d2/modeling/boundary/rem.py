@@ -9,13 +9,9 @@ from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .corners import decode_corners
-
 _EMBEDDING_CHANNELS = 36
 _DILATIONS = (1, 1, 2, 4)
 _KERNEL_SIZE = 5
-# In nats. Words are mostly longer than they are high.
-_SIDE_BONUS = 3.0
 
 
 def geometric_attributes(contours: Tensor) -> Tensor:
@@ -124,8 +120,3 @@ class ReadingOrderEstimation(nn.Module):
         """Eq. 14."""
         losses = torch.stack(reading_order_losses(logits, corners))
         return (losses * losses.new_tensor(self.loss_weights)).sum()
-
-
-def likeliest_corners(logits: Tensor) -> Tensor:
-    """The indices (N, 4) into the contours that REM's ``logits`` speak for."""
-    return decode_corners(F.logsigmoid(logits).log_softmax(-1), _SIDE_BONUS)
