@@ -79,18 +79,23 @@ def envelope(words: np.ndarray, max_aspect: float) -> np.ndarray | None:
     if len(words) == 1:
         return words[0]
     half = words.shape[1] // 2
-    corners = cv2.boxPoints(cv2.minAreaRect(words.reshape(-1, 2)))
-    edges = corners - np.roll(corners, 1, axis=0)
-    along = edges[(edges @ (words[-1].mean(0) - words[0].mean(0))).argmax()]
-    downs = (words[:, : half - 1 : -1] - words[:, :half]).mean(1)
-    frame = np.stack([along, downs.sum(0)])
-    frame /= np.linalg.norm(frame, axis=1, keepdims=True).clip(1e-6)
-    if abs(frame[0] @ frame[1]) > _MIN_TURN_COSINE or not frame.any(1).all():
+    points = words.reshape(-1, 2)
+    # As complex numbers, since NumPy is slow on so few values.
+    a, b, c, _ = (complex(*corner) for corner in cv2.boxPoints(cv2.minAreaRect(points)).tolist())
+    heading = complex(*(words[-1] - words[0]).sum(0).tolist()).conjugate()
+    along = max(b - a, c - b, a - b, b - c, key=lambda edge: (edge * heading).real)
+    downs = [complex(*each) / half for each in (words[:, half:] - words[:, :half]).sum(1).tolist()]
+    if not along or not (down := sum(downs)):
         return None
-    level = words.reshape(-1, 2) @ np.linalg.inv(frame)
-    low, high = level.min(0), level.max(0)
-    length, height = high - low
-    if height > _MAX_BAND_HEIGHT * np.hypot(*downs.T).max() or length > max_aspect * height:
+    along, down = along / abs(along), down / abs(down)
+    if abs((turn := down / along).real) > _MIN_TURN_COSINE:
         return None
-    x = np.linspace(low[0], high[0], half, dtype=np.float32)
-    return np.column_stack([np.r_[x, x[::-1]], np.repeat([low[1], high[1]], half)]) @ frame
+    inverse = np.array([[down.imag, -down.real], [-along.imag, along.real]]) / turn.imag
+    level = inverse @ points.T
+    (left, top), (right, bottom) = level.min(1).tolist(), level.max(1).tolist()
+    length, height = right - left, bottom - top
+    if height > _MAX_BAND_HEIGHT * max(map(abs, downs)) or length > max_aspect * height:
+        return None
+    side = (left + np.arange(half) * (length / (half - 1))) * along
+    outline = np.concatenate([side + top * down, side[::-1] + bottom * down])
+    return outline.astype(np.complex64).view(np.float32).reshape(-1, 2)
