@@ -54,5 +54,11 @@ def test_a_ribbon_of_a_picture_reads_as_it_does_padded(spotter, quarter_turns):
     assert narrow >= 0.95 * wide > 100
 
 
+def test_margins_round_a_low_picture_do_not_move_its_words(spotter):
+    words = spotter(sign("Station", (200, 36), font_size=28))
+    assert words.pred_transcripts.tolist() == ["Station"] and words.image_size == (36, 200)
+    assert_close(words.pred_boxes.get_centers()[0], torch.tensor([100.0, 18]), atol=4, rtol=0)
+
+
 def test_a_word_that_fills_the_frame_is_read_whole(spotter):
     assert spotter(sign("SALE", (900, 600), font_size=300)).pred_transcripts.tolist() == ["SALE"]

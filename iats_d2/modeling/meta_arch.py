@@ -15,7 +15,7 @@ from ..geometry.arrays import to_numpy
 from ..pipeline.detection import size_ratios
 from ..pipeline.model import Maps, Sizes
 from ..pipeline.settings import Settings
-from ..pipeline.spotting import spot
+from ..pipeline.spotting import spot_resized
 from ..pipeline.words import Read
 from ..structures import FeatureMap, TextBoundaries
 from ..structures.maps import to_tensor
@@ -130,9 +130,10 @@ class IATS(nn.Module):
         ]
         sizes = output_sizes(batched_inputs)
         ratios = size_ratios([photo.shape[:2] for photo in photos], sizes)
+        found = spot_resized(self, photos, resized)
         return [
             to_instances(words.scaled(ratio), size, self.settings.reads).to(self.device)
-            for words, ratio, size in zip(spot(self, photos, resized), ratios, sizes, strict=True)
+            for words, ratio, size in zip(found, ratios, sizes, strict=True)
         ]
 
     @property

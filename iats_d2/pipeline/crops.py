@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
-from ..geometry.boundaries import Boundaries
-from .photos import resize
+from .photos import resize, with_margin
 from .words import Words
 
 # A box that reads with this text score needs no search.
@@ -33,14 +31,8 @@ def best_in_crop(crop: np.ndarray, boxed: Words, spot: Callable[[np.ndarray], Wo
         if _merit(best) > _CLEAR_SCORE:
             break
         scale = min(side / min(crop.shape[:2]), _MAX_LONG_SIDE / max(crop.shape[:2]))
-        small = resize(crop, scale)
-        ground = np.median(np.concatenate([small[0], small[-1]]), axis=0).tolist()
-        edge = _MARGIN
-        words = spot(
-            cv2.copyMakeBorder(small, edge, edge, edge, edge, cv2.BORDER_CONSTANT, value=ground)
-        )
-        for field in ("boundaries", "alternative_boundaries"):
-            setattr(words, field, Boundaries((getattr(words, field).points - _MARGIN) / scale))
+        words = spot(with_margin(resize(crop, scale), _MARGIN, _MARGIN))
+        words = words.shifted(-_MARGIN, -_MARGIN).scaled(np.full(2, 1 / scale))
         spans = np.ptp(words.boundaries.points[..., int(crop.shape[0] > crop.shape[1])], axis=1)
         for row in np.argwhere(spans > _MIN_SPAN * max(crop.shape[:2])):
             if _merit(word := words[row]) > _merit(best):

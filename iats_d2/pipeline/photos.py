@@ -150,6 +150,15 @@ def resize(photo: np.ndarray, scale: float) -> np.ndarray:
     return cv2.resize(photo, size, interpolation=cv2.INTER_LINEAR)
 
 
+def with_margin(photo: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """With that many more pixels on each side, in the colour along its longer edges."""
+    edges = photo[[0, -1]] if photo.shape[0] <= photo.shape[1] else photo[:, [0, -1]]
+    ground = np.median(edges, axis=(0, 1)).tolist()
+    return cv2.copyMakeBorder(
+        photo, rows, rows, columns, columns, cv2.BORDER_CONSTANT, value=ground
+    )
+
+
 def wiped(photo: np.ndarray, polygons: Sequence[np.ndarray]) -> np.ndarray:
     """A copy with each polygon painted over in the colour at its corners."""
     photo = photo.copy()

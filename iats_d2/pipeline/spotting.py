@@ -10,7 +10,7 @@ from .detection import find_words
 from .lines import read_in_lines
 from .model import Stages
 from .orientation import ORDER_CHECKS
-from .photos import resize
+from .photos import resize, with_margin
 from .polygon_nms import polygon_nms
 from .scales import usual_scale
 from .settings import OrderWeights
@@ -18,19 +18,24 @@ from .spaces import split_at_spaces
 from .unknown import without_other_scripts
 from .words import Read, Readings, Words
 
+# A narrower photo gets margins, as the detector has only seen words with some ground round them.
+_MIN_SIDE = 64
 
-def spot(
-    stages: Stages, photos: Sequence[np.ndarray], images: Sequence[np.ndarray] | None = None
+
+def spot(stages: Stages, photos: Sequence[np.ndarray]) -> list[Words]:
+    """Each photo's words, in its own coordinates."""
+    margins = [[max(_MIN_SIDE - side, 0) // 2 for side in photo.shape[:2]] for photo in photos]
+    photos = [with_margin(p, *m) if any(m) else p for p, m in zip(photos, margins, strict=True)]
+    images = [resize(each, usual_scale(each.shape[:2], stages.settings.scales)) for each in photos]
+    found = spot_resized(stages, photos, images)
+    return [words.shifted(-x, -y) for words, (y, x) in zip(found, margins, strict=True)]
+
+
+def spot_resized(
+    stages: Stages, photos: Sequence[np.ndarray], images: Sequence[np.ndarray]
 ) -> list[Words]:
-    """
-    Each photo's words, in its own coordinates.
-
-    Args:
-        images: the photos at their usual scale, if the caller has resized them.
-    """
+    """``spot``, for a caller who has the photos' ``images`` at their usual scale."""
     settings = stages.settings
-    if images is None:
-        images = [resize(each, usual_scale(each.shape[:2], settings.scales)) for each in photos]
     maps = stages.detect(images)
     words = find_words(stages, photos, images, maps)
     if settings.reads:

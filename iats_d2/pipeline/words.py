@@ -104,6 +104,14 @@ class Words(Columns):
             alternative_boundaries=self.alternative_boundaries.scaled(scales),
         )
 
+    def shifted(self, x: float, y: float) -> Self:
+        offset = np.array([x, y], np.float32)
+        return replace(
+            self,
+            boundaries=Boundaries(self.boundaries.points + offset),
+            alternative_boundaries=Boundaries(self.alternative_boundaries.points + offset),
+        )
+
     def combined_scores(self) -> np.ndarray:
         """The detector's score times the reader's confidence in a character, or 0 for no text."""
         counts = lengths(self.texts)
