@@ -52,7 +52,7 @@ def read_true_boundaries(spotter: Spotter, records: Sequence[Record]) -> list[Sc
 
 
 def report(title: str, reading: Callable[[Sequence[Record]], list[ScoredPhoto]]) -> None:
-    sets = (load_dataset(f"datasets/total_text/val.json{view}") for view in ("", "@rot180"))
+    sets = (load_dataset(f"datasets/total_text/val.json{variant}") for variant in ("", "@rot180"))
     scores = [Comparison(reading(each), word_spotting).scores() for each in sets]
     row(title, *(each[key]["f"] for each in scores for key in ("detection", "end_to_end")))
 

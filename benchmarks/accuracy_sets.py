@@ -40,8 +40,8 @@ def total_text(reader: Reader, options: Namespace) -> Rows:
 
 def turned(reader: Reader, options: Namespace) -> Rows:
     """Each photo of Total-Text at one of the angles, in turn."""
-    views = zip(*(_total_text(options, f"@rot{angle}") for angle in ANGLES), strict=True)
-    return _spotting(reader.read([each[n % len(ANGLES)] for n, each in enumerate(views)]))
+    variants = zip(*(_total_text(options, f"@rot{angle}") for angle in ANGLES), strict=True)
+    return _spotting(reader.read([each[n % len(ANGLES)] for n, each in enumerate(variants)]))
 
 
 def angles(reader: Reader, options: Namespace) -> Rows:
@@ -140,8 +140,8 @@ def _val(name: str) -> list[Record]:
     return load_dataset(f"datasets/{name}/val.json")
 
 
-def _total_text(options: Namespace, view: str = "") -> list[Record]:
-    return load_dataset(f"datasets/total_text/{options.split}.json{view}")
+def _total_text(options: Namespace, variant: str = "") -> list[Record]:
+    return load_dataset(f"datasets/total_text/{options.split}.json{variant}")
 
 
 def _spotting(photos: Sequence[ScoredPhoto]) -> Rows:

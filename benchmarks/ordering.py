@@ -13,7 +13,7 @@ from PIL import Image
 
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import polygon_of
-from iats_d2.data.dataset_views import split_view, viewed
+from iats_d2.data.dataset_variants import split_variant, variant_of
 from iats_d2.data.mapper import record_photo
 from iats_d2.geometry.sides import distinct_points, split_sides
 
@@ -21,7 +21,7 @@ from iats_d2.geometry.sides import distinct_points, split_sides
 def main(folder: Path) -> None:
     rng, lines, truths = np.random.default_rng(0), [], []
     for index, record in enumerate(load_dataset("datasets/total_text/val.json")):
-        (record,) = viewed([record], split_view(f"val@rot{rng.integers(360)}")[1])
+        (record,) = variant_of([record], split_variant(f"val@rot{rng.integers(360)}")[1])
         Image.fromarray(record_photo(record)).save(folder / f"{index}.jpg", quality=95)
         shapes = []
         for word in record["annotations"]:

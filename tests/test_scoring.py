@@ -141,8 +141,8 @@ def pair(tmp_path, true_names, predicted_names):
         for n in predicted_names
     ]
     (tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    photos, strangers, _ = pair_with_truth(load_text_json(truth), str(truth), tmp_path / "p.jsonl")
-    return [[each.text for each in predictions] for _, predictions in photos], strangers
+    photos, unmatched, _ = pair_with_truth(load_text_json(truth), str(truth), tmp_path / "p.jsonl")
+    return [[each.text for each in predictions] for _, predictions in photos], unmatched
 
 
 def test_predictions_find_their_photos_from_any_folder(tmp_path):

@@ -38,7 +38,7 @@ def evaluate(
 ) -> None:
     """Score predictions or a model as the Total-Text, CTW1500 and ICDAR 2015 benchmarks do."""
     from ..data.catalog import is_word_list, load_dataset, load_labels, require_text
-    from ..data.dataset_views import split_view
+    from ..data.dataset_variants import split_variant
     from ..evaluation.average_precision import average_precision
     from ..evaluation.lexicon import lexicon_for
     from ..evaluation.measures import get_measure
@@ -48,11 +48,11 @@ def evaluate(
     from ..evaluation.scoring import Comparison, score_crops
     from ..outputs import REPORT, check_outputs
 
-    dataset, view = split_view(truth)
+    dataset, variant = split_variant(truth)
     rule, cropped = get_protocol(protocol), is_word_list(dataset)
     measures = {name: get_measure(name) for name in measure or ()}
-    if view and predictions:
-        raise InputError(f"{truth}: a view's photos are drawn to be read, so drop --predictions")
+    if variant and predictions:
+        raise InputError(f"{truth}: a variant's photos are drawn to be read, so drop --predictions")
     if cropped and (lexicon or ap or measures or report):
         raise InputError(
             f"{truth}: cropped words are scored without --lexicon, --ap, --measure or --report"

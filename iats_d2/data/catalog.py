@@ -6,7 +6,7 @@ from ..errors import InputError
 from ..files import StrPath
 from .builtin import register_builtin_datasets
 from .coco import Record, load_text_json, load_with_categories, words_of
-from .dataset_views import split_view, viewed
+from .dataset_variants import split_variant, variant_of
 from .word_list import load_word_list, with_frame
 
 
@@ -44,7 +44,7 @@ def class_names(name: str | None) -> list[str]:
 
 def is_dataset(name: str) -> bool:
     register_builtin_datasets()
-    name, _ = split_view(name)
+    name, _ = split_variant(name)
     return name in DatasetCatalog or Path(name).suffix.lower() in (".json", ".tsv")
 
 
@@ -54,15 +54,15 @@ def is_word_list(name: str) -> bool:
 
 def load_labels(name: str) -> list[Record]:
     """
-    The records of a registered name, a COCO file, a view of either, or a list of word crops. Their
+    The records of a registered name, a COCO file, a variant of either, or a list of word crops. Their
     photos need not be there.
     """
     register_builtin_datasets()
     if name in DatasetCatalog:
         return DatasetCatalog.get(name)
-    source, matrices = split_view(name)
+    source, matrices = split_variant(name)
     if matrices:
-        return viewed(
+        return variant_of(
             load_dataset(source) if is_word_list(source) else load_labels(source), matrices
         )
     if not is_dataset(name) and not Path(name).is_file():

@@ -30,6 +30,11 @@ def decode_ctc(
     return classes, ctc.log_likelihoods(log_probabilities, classes)
 
 
+def texts_of(charset: str, classes: np.ndarray) -> list[str]:
+    """The texts of classes (N, L), in which 0s may stand anywhere and are dropped."""
+    return ["".join([charset[each - 1] for each in row if each]) for row in classes.tolist()]
+
+
 def readings_of(
     charset: str,
     classes: np.ndarray,
@@ -45,11 +50,7 @@ def readings_of(
         margin: the share of a strip's width that lies before its boundary, and again after it.
         log_probabilities: a CTC reader's, by which each word of a line gets its own likelihood.
     """
-    steps = [row.nonzero()[0] for row in classes]
-    texts = [
-        "".join([charset[each - 1] for each in row[own].tolist()])
-        for row, own in zip(classes, steps, strict=True)
-    ]
+    texts = texts_of(charset, classes)
     places = ((np.arange(classes.shape[1]) + 0.5) / classes.shape[1] - margin) / (1 - 2 * margin)
     by_word = objects(map(np.repeat, log_likelihoods, (text.count(" ") + 1 for text in texts)))
     spaced = [row for row, text in enumerate(texts) if " " in text]
@@ -63,6 +64,6 @@ def readings_of(
         log_likelihoods=log_likelihoods,
         view_logits=view_logits,
         layouts=layout_logits.argmax(1),
-        places=objects(places[own] for own in steps),
+        places=objects(places[row != 0] for row in classes),
         word_likelihoods=by_word,
     )

@@ -4,7 +4,9 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from .transcripts import Transcripts, packed
+from ..geometry.arrays import to_numpy
+from ..pipeline.decoding import texts_of
+from .transcripts import Transcripts
 
 
 class Charset:
@@ -45,5 +47,5 @@ class Charset:
         return classes[transcripts.tensor.clamp(max=len(classes) - 1)]
 
     def decode(self, classes: Tensor) -> Transcripts:
-        """The texts of classes (N, L), in which 0s may stand anywhere and are dropped."""
-        return Transcripts(self._code_points.to(classes.device)[packed(classes, classes != 0)])
+        texts = texts_of(self.characters, to_numpy(classes))
+        return Transcripts.from_texts(texts).to(classes.device)

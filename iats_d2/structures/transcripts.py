@@ -8,11 +8,6 @@ from typing_extensions import Self
 from .field import PaddedField
 
 
-def packed(values: Tensor, kept: Tensor) -> Tensor:
-    """Each row's ``kept`` values (N, L) moved to its front, and 0 after them."""
-    return (values * kept).gather(1, (~kept).byte().argsort(dim=1, stable=True))
-
-
 class Transcripts(PaddedField):
     """The texts of N words, as Unicode code points (N, L) padded with 0. Iterates as strings."""
 

@@ -33,8 +33,8 @@ def box_corners(x1: float, y1: float, x2: float, y2: float) -> np.ndarray:
 
 def photo(source: object, name: str, words: list[dict[str, Any]], **size: Any) -> Record:
     """``size`` is the ``width`` and ``height`` that the labels were drawn on, where it is told."""
-    told = {key: int(extent) for key, extent in size.items() if extent}
-    return {"source": str(source), "file_name": name, "annotations": words, **told}
+    stated = {key: int(extent) for key, extent in size.items() if extent}
+    return {"source": str(source), "file_name": name, "annotations": words, **stated}
 
 
 def photo_named_by(path: TextFile, words: list[dict[str, Any]]) -> Record:

@@ -9,22 +9,22 @@ import numpy as np
 from .augmentations import AffineTransform
 from .coco import Record, make_annotation, polygon_of, words_of
 
-_VIEW = re.compile(r"(?P<dataset>.+)@(?P<view>mirror|rot(?P<degrees>-?\d+)?)")
+_VARIANT = re.compile(r"(?P<dataset>.+)@(?P<variant>mirror|rot(?P<degrees>-?\d+)?)")
 # Rot.Total-Text's.
 _ANGLES = (0, 45, 135, 180, 225, 315)
 
 
-def split_view(name: str) -> tuple[str, list[np.ndarray]]:
-    """The dataset in ``name``, and the (2, 2) matrices of its view. A plain name has none."""
-    if not (match := _VIEW.fullmatch(name)):
+def split_variant(name: str) -> tuple[str, list[np.ndarray]]:
+    """The dataset in ``name``, and the (2, 2) matrices of its variant. A plain name has none."""
+    if not (match := _VARIANT.fullmatch(name)):
         return name, []
-    if match["view"] == "mirror":
+    if match["variant"] == "mirror":
         return match["dataset"], [np.diag([-1.0, 1.0])]
     angles = [int(match["degrees"])] if match["degrees"] else _ANGLES
     return match["dataset"], [cv2.getRotationMatrix2D((0, 0), each, 1)[:, :2] for each in angles]
 
 
-def viewed(records: Sequence[Record], matrices: Sequence[np.ndarray]) -> list[Record]:
+def variant_of(records: Sequence[Record], matrices: Sequence[np.ndarray]) -> list[Record]:
     """Every record's words under every matrix, on a black canvas that holds the whole photo."""
     return [
         _moved(record, matrix) | {"image_id": number * len(records) + index}
@@ -53,7 +53,7 @@ def _moved(record: Record, linear: np.ndarray) -> Record:
         "width": width,
         "height": height,
         "annotations": words,
-        # record_photo draws the view from these.
+        # record_photo draws the variant from these.
         "original": record,
         "transform": transform,
     }
