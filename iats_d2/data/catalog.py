@@ -54,8 +54,8 @@ def is_word_list(name: str) -> bool:
 
 def load_labels(name: str) -> list[Record]:
     """
-    The records of a registered name, a COCO file, a variant of either, or a list of word crops. Their
-    photos need not be there.
+    The records of a registered name, a COCO file, a variant of either, or a list of word crops.
+    Their photos need not be there.
     """
     register_builtin_datasets()
     if name in DatasetCatalog:
