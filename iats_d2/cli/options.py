@@ -7,8 +7,5 @@ from typer import Option
 Weights = Annotated[
     str | None, Option(help="A model file or an export, in place of the shipped one.")
 ]
-Device = Annotated[
-    str | None,
-    Option(help="Such as cpu or cuda. Without it, only a .safetensors file runs on a GPU."),
-]
+Device = Annotated[str | None, Option(help="Such as cpu or cuda. A GPU needs PyTorch.")]
 Threads = Annotated[int | None, Option(min=1, help="How many cores to use. All by default.")]

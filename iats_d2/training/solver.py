@@ -46,6 +46,7 @@ class Muon(torch.optim.AdamW):
         state = self.state[parameter]
         if not state:
             state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(gradient))
+        state["step"] += 1
         return gradient.lerp(state["momentum"].lerp_(gradient, 1 - self.MOMENTUM), self.MOMENTUM)
 
     def _directions(self, updates: Tensor) -> Tensor:
