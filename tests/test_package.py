@@ -38,7 +38,7 @@ def source_of(route, folder):
 
 def assert_serves(iats, folder):
     with serving(iats, cwd=folder) as address:
-        assert "DETECT" in httpx.get(address, timeout=60).text
+        assert "Let Me Read for You" in httpx.get(address, timeout=60).text
         photo = (folder / "images/000000.jpg").read_bytes()
         assert httpx.post(f"{address}read", content=photo, timeout=60).json()["instances"]
 
