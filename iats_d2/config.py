@@ -96,6 +96,8 @@ def _add_detector(model: CN) -> None:
     model.REM.CHANNELS = 128
     # Weights of the classification, orthogonality and distribution losses; 0 switches one off.
     model.REM.LOSS_WEIGHTS = (1.0, 0.1, 0.1)
+    # In nats: how far inference leans towards the corners of upright text. The paper has 0.
+    model.REM.UPRIGHT_BIAS = 1.5
 
     model.BRM = CN()
     # The transformer's width.

@@ -37,6 +37,7 @@ class ContourRefiner(nn.Module):
     REM and BRM in turn: from rough contours, IBM's or a mask's, to boundaries.
 
     Args:
+        upright_bias: in nats, towards the corners of upright text, for where REM is unsure.
         level_near_square: overrule REM on the shortest words. The reader must try all views.
     """
 
@@ -47,12 +48,14 @@ class ContourRefiner(nn.Module):
         rem: ReadingOrderEstimation | None,
         brm: BoundaryRefinement,
         num_points: int,
+        upright_bias: float = 1.5,
         level_near_square: bool = False,
     ) -> None:
         super().__init__()
         self.rem = rem
         self.brm = brm
         self.num_points = num_points
+        self.upright_bias = upright_bias
         self.level_near_square = level_near_square
 
     @classmethod
@@ -61,6 +64,7 @@ class ContourRefiner(nn.Module):
             "rem": ReadingOrderEstimation(cfg, in_channels) if cfg.MODEL.REM.ENABLED else None,
             "brm": BoundaryRefinement(cfg, in_channels),
             "num_points": cfg.MODEL.TEXT.NUM_POINTS,
+            "upright_bias": cfg.MODEL.REM.UPRIGHT_BIAS,
             "level_near_square": cfg.MODEL.IATS.READ and cfg.MODEL.READER.ORDER_CHECK == "trained",
         }
 
@@ -76,7 +80,8 @@ class ContourRefiner(nn.Module):
             scores, bonus = upright_scores(contours), 0.0
         else:
             logits = self.rem(contours, _less_centroid(features_at, contours))
-            scores, bonus = F.logsigmoid(logits).log_softmax(-1), _SIDE_BONUS
+            lean = self.upright_bias * (2 * upright_scores(contours)).clamp(min=-1)
+            scores, bonus = F.logsigmoid(logits).log_softmax(-1) + lean, _SIDE_BONUS
         if self.level_near_square:
             scores = level_if_near_square(contours, scores)
         corners = decode_corners(scores, bonus)
