@@ -31,8 +31,8 @@ test-slow: env
 	$(BIN)/pytest -m slow
 
 # Needs chromium, chromedriver and npm.
-test-browser: env .tools/node_modules/axe-core
-	$(BIN)/pytest -m browser
+test-browser: env .tools/node_modules/axe-core .tools/firefox/bin/geckodriver
+	PATH="$$PATH:$(CURDIR)/.tools/firefox/bin" $(BIN)/pytest -m browser
 
 # Installs the last commit. ROUTE= checks the wheel, the sdist and git in turn.
 test-package: env
@@ -98,6 +98,10 @@ PINNING_oldest := s/>=/==/
 	$(@D)/bin/python -m $(PIP_INSTALL) --upgrade --requirement $(@D)/requirements.txt httpx pytest selenium
 	$(@D)/bin/python -m $(PIP_INSTALL) --no-deps --no-build-isolation --editable .
 	touch $@
+
+.tools/firefox/bin/geckodriver: | $(CONDA)
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.tools/firefox" --override-channels \
+		--channel conda-forge firefox geckodriver
 
 .tools/node_modules/axe-core:
 	npm install --silent --no-save --prefix .tools axe-core@4

@@ -67,7 +67,9 @@ def main() -> None:
 
     ocr = OCR(options.weights)
     samples = [each for name in options.datasets for each in samples_of(ocr, name, str.upper)]
-    samples += [each for name in options.loose for each in samples_of(ocr, name, letters_and_digits)]
+    samples += [
+        each for name in options.loose for each in samples_of(ocr, name, letters_and_digits)
+    ]
     datasets, folds, features, right = map(np.array, zip(*samples, strict=True))
 
     sure = np.zeros(len(right), bool)

@@ -11,6 +11,7 @@ from detectron2.data import transforms as T
 
 from ..pipeline.photos import resize
 from ..structures import TextBoundaries
+from .chance import log_uniform
 
 _UPRIGHT_DEGREES = 10
 _MAX_UPSCALE = 2.5
@@ -62,16 +63,16 @@ class RandomPose(T.Augmentation):
         min_scale = 0.9 * self.size / extent.max()
         if len(boundaries) and np.random.rand() < 0.92:
             word = boundaries[np.random.randint(len(boundaries))]
-            scale = _log_uniform(*self.height_range) / max(float(word.heights()), 1)
+            scale = log_uniform(np.random, *self.height_range) / max(float(word.heights()), 1)
             anchor = word.tensor[0].numpy()
             if np.random.rand() < 0.8:
                 scale = min(scale, 0.95 * self.size / max(np.ptp(anchor, axis=0).max(), 1))
         else:
-            scale = min_scale * _log_uniform(1, 3)
+            scale = min_scale * log_uniform(np.random, 1, 3)
             anchor = np.random.uniform(0.1, 0.9, (1, 2)) * extent
-        scale = max(min(scale, _MAX_UPSCALE), min_scale * _log_uniform(1, 1.3))
+        scale = max(min(scale, _MAX_UPSCALE), min_scale * log_uniform(np.random, 1, 1.3))
 
-        stretch = _log_uniform(0.87, 1.15)
+        stretch = log_uniform(np.random, 0.87, 1.15)
         mirror = -1 if np.random.rand() < self.mirror_share else 1
         linear = cv2.getRotationMatrix2D((0, 0), self._angle(), scale)[:, :2]
         linear = linear * [mirror * stretch, 1 / stretch]
@@ -124,10 +125,6 @@ class RandomDistortion(T.Augmentation):
             share = np.random.uniform(0.01, 0.1)
             image = cv2.addWeighted(image, 1 - share, grain, share, 0)
         return image
-
-
-def _log_uniform(low: float, high: float) -> float:
-    return low * (high / low) ** np.random.rand()
 
 
 def _random_colour_matrix() -> np.ndarray:

@@ -17,11 +17,11 @@ from torch.utils.data import DataLoader, IterableDataset
 
 from ..errors import InputError
 from .catalog import load_dataset, require_text
+from .chance import Rng
 from .coco import Record
 from .crop_batches import bundled, crop_batches
 from .mapper import TextDatasetMapper, record_photo
 from .synth import Generator
-from .synth.chance import Rng
 from .word_crops import WordCrop, WordCutter
 
 Batch = list[dict[str, Any]]

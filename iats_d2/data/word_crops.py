@@ -15,10 +15,10 @@ from ..structures import STACKED, PixelPyramid, TextBoundaries
 from ..structures.maps import to_tensor
 from ..structures.strips import spline_grid
 from ..structures.views import training_views
+from .chance import Rng, pick
 from .coco import Record, words_of
 from .mapper import record_photo
 from .synth import Generator
-from .synth.chance import Rng, pick
 from .targets import word_instances
 
 TEXT_HEIGHT = 32

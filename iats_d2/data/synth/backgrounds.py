@@ -6,8 +6,8 @@ import numpy as np
 from ...files import StrPath, find_files
 from ...pipeline.photos import PHOTO_SUFFIXES, read_photo, resize, wiped
 from ..catalog import is_dataset, load_dataset
+from ..chance import Rng, log_uniform, pick
 from ..coco import Record, polygon_of, words_of
-from .chance import Rng, log_uniform, pick
 from .paint import mottled, random_colour
 
 _CACHED_SIDE = 640

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from .chance import Rng, pick
+from ..chance import Rng, pick
 from .fonts import CAP_HEIGHT, Face, Font, Glyph
 
 # Shapes are drawn this many times as large, and then reduced.

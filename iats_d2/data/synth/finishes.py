@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from .chance import Rng, log_uniform, pick
+from ..chance import Rng, log_uniform, pick
 from .fonts import CAP_HEIGHT
 from .kinds import Finish
 from .layout import Word

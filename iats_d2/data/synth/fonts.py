@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ...errors import InputError
 from ...files import StrPath, find_files
-from .chance import Rng, pick
+from ..chance import Rng, pick
 
 CAP_HEIGHT = 30
 FONT_SUFFIXES = frozenset({".otf", ".ttc", ".ttf", ".woff"})

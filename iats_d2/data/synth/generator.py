@@ -7,9 +7,9 @@ import numpy as np
 from ...errors import InputError
 from ...files import StrPath
 from ...structures import LATIN
+from ..chance import Rng, log_uniform, pick, pick_weighted
 from ..coco import Record, make_annotation
 from .backgrounds import Backgrounds
-from .chance import Rng, log_uniform, pick, pick_weighted
 from .finishes import OPAQUE_FINISHES, paint_words
 from .fonts import CAP_HEIGHT, FontLibrary
 from .kinds import KINDS, Finish

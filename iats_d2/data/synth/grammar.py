@@ -12,7 +12,7 @@ import re
 import string
 from collections.abc import Callable, Mapping
 
-from .chance import Rng, pick
+from ..chance import Rng, pick
 
 
 def _options(text: str) -> list[str]:

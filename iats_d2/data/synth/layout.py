@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .chance import Rng, log_uniform, pick
+from ..chance import Rng, log_uniform, pick
 from .fonts import CAP_HEIGHT
 from .kinds import Kind
 from .writer import Copy, Spelling

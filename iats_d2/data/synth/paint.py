@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from .chance import Rng, pick
+from ..chance import Rng, pick
 from .layout import Word
 
 _LUMINANCE = np.array([0.3, 0.59, 0.11])

@@ -8,8 +8,8 @@ from ...errors import InputError
 from ...files import StrPath, read_text
 from ...structures import UNKNOWN_CHARACTER
 from ..catalog import is_dataset, load_labels
+from ..chance import Rng, pick, pick_weighted
 from ..coco import words_of
-from .chance import Rng, pick, pick_weighted
 
 _MADE_UP_SHARE = 0.07
 # Text that a reader must tell from a row of rings or bars.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...characters import LOOK_ALIKES
 from ...errors import InputError
 from ...structures import UNKNOWN_CHARACTER
-from .chance import Rng, pick, pick_weighted
+from ..chance import Rng, pick, pick_weighted
 from .displays import DotFace, SegmentFace
 from .fonts import Face, FontLibrary, Glyph
 from .grammar import expand

@@ -32,7 +32,7 @@ class MixerBlock(nn.Module):
 
     def forward(self, columns: Tensor, bias: Tensor) -> Tensor:
         """``columns`` is (N, T, C), and the attention's ``bias`` (1, heads, T, T)."""
-        count, steps, channels = columns.shape
+        count, steps, _ = columns.shape
         local = self.local(columns[:, None].permute(0, 3, 1, 2))
         columns = columns + local.permute(0, 2, 3, 1).flatten(1, 2)
         projected = self.queries_keys_values(self.attention_norm(columns))

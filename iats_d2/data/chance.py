@@ -1,6 +1,9 @@
+"""Random choices, for the generator and the augmentations."""
+
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from types import ModuleType
 from typing import TypeVar
 
 import numpy as np
@@ -18,5 +21,6 @@ def pick_weighted(rng: Rng, weights: Mapping[Item, float]) -> Item:
     return list(weights)[bisect(ends, rng.random() * ends[-1])]
 
 
-def log_uniform(rng: Rng, low: float, high: float) -> float:
+def log_uniform(rng: Rng | ModuleType, low: float, high: float) -> float:
+    """``rng`` may be ``np.random`` itself, which Detectron2 seeds for augmentations."""
     return low * (high / low) ** rng.random()
