@@ -13,6 +13,7 @@ from iats_d2.pipeline.lines import read_in_lines
 from iats_d2.pipeline.polygon_nms import polygon_nms
 from iats_d2.pipeline.settings import LineLimits
 from iats_d2.pipeline.spaces import split_at_spaces
+from iats_d2.pipeline.spotting import keep_legible
 from iats_d2.pipeline.unknown import without_other_scripts
 from iats_d2.pipeline.words import Words, objects
 from iats_d2.structures import TextBoundaries
@@ -79,6 +80,31 @@ def test_a_line_is_read_once_and_its_spaces_part_its_words():
     assert words.scores == pytest.approx([0.9, 0.8, 0.6])
     np.testing.assert_allclose(words.boundaries.corners()[0], rectangle(0, 0, 100, 20), atol=1e-3)
     np.testing.assert_allclose(words.boundaries.corners()[1], rectangle(120, 0, 220, 20), atol=4)
+
+
+def test_a_thin_character_joins_its_line_and_an_illegible_word_is_read_again_alone():
+    """The detector traced the last 1 along its height. The line's first word stands another way."""
+    found = boxes((0, 0, 60, 20), (70, 0, 130, 20), (140, 0, 145, 20))
+    found = found.viewed(torch.tensor([0, 0, 4])).numpy()
+    widths = []
+
+    def read(lines):
+        widths.append(np.ptp(lines.boundaries.points[..., 0], axis=1).round().tolist())
+        lines.texts, lines.text_scores = objects(["TEA"]), np.ones(1)
+        if len(widths) > 1:
+            return lines
+        lines.texts = objects(["V3L 179.1"])
+        places, likelihoods = objects([np.linspace(0.1, 0.9, 9)]), objects([np.log([0.01, 1])])
+        return split_at_spaces(lines, places, likelihoods)
+
+    words = keep_legible(read_in_lines(Words.unread(found), read, LineLimits(), 0.6), 0.6)
+    assert widths == [[157], [60]] and words.texts.tolist() == ["179.1", "TEA"]
+
+
+def test_a_number_beside_something_illegible_is_not_sure():
+    found = boxes((9, 9, 50, 29), (55, 9, 65, 29), (70, 9, 120, 29), (9, 60, 50, 80))
+    words = keep_legible(worded(found, ["179", "", "Sale", "250"]), 0.6)
+    assert are_sure(words, (-2.4, 1.0), (999, 999)).tolist() == [False, True, True]
 
 
 def test_a_piece_gives_way_to_the_whole_word_from_another_scale():

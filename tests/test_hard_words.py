@@ -6,15 +6,9 @@ from helpers import font, sign, turned, words_in
 from PIL import Image, ImageDraw
 from rapidfuzz.distance import Levenshtein
 
-from iats_d2 import Spotter
-
-known_failure = pytest.mark.xfail(reason="listed in the model card", raises=AssertionError)
-
-
-@pytest.fixture(scope="module")
-def spotter():
-    """In floats, so that another CPU's int8 rounding cannot tip a close case."""
-    return Spotter("iats://lite", "cpu")
+known_failure = pytest.mark.xfail(
+    reason="listed in the model card", raises=AssertionError, strict=True
+)
 
 
 def texts(spotter, photo):
@@ -73,8 +67,40 @@ def test_a_run_of_one_character_is_not_taken_for_an_ornament(spotter, text):
     assert texts(spotter, sign(text)) == [text]
 
 
-def test_a_code_that_looks_like_a_word_is_not_lost(spotter):
-    assert texts(spotter, sign("M1LK")) in (["M1LK"], ["MILK"])
+@pytest.mark.parametrize("code", ["M1LK", "SA1E", "P1ZZA"])
+def test_a_code_that_looks_like_a_word_keeps_its_digit(spotter, code):
+    assert texts(spotter, sign(code)) == [code]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "0.8 mg",
+        "€33.44",
+        "-42.10",
+        "4-6 hours",
+        "50 µg",
+        "£7,250",
+        "-5°C",
+        "Straße",
+        "Café",
+        "Niño",
+    ],
+)
+def test_signs_points_and_accents_are_kept(spotter, line):
+    assert texts(spotter, sign(line)) == line.split()
+
+
+@pytest.mark.parametrize("line", ["Выход", "Ζωή", "Библиотека", "→", "★ ♥"])
+def test_other_scripts_and_icons_give_no_sure_word(spotter, line):
+    assert not spotter(sign(line)).sure.any()
+
+
+def test_a_clear_number_is_sure_unless_the_photo_cuts_it(spotter):
+    photo = sign("Total 1250.75")
+    assert spotter(photo).sure.tolist() == [True, True]
+    cut = spotter(photo[:, :335])
+    assert cut.pred_transcripts.tolist()[0] == "Total" and not cut.sure[1:].any()
 
 
 def test_an_arc_of_over_half_a_circle(spotter):

@@ -1,8 +1,10 @@
 """Whether a word can be trusted: a logistic model, whose weights are stored with the reader's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from ..characters import UNKNOWN_CHARACTER
 from ..errors import InputError
@@ -34,7 +36,7 @@ _EDGE_GAP = 0.15
 def features(words: Words) -> np.ndarray:
     """(N, len(FEATURES)), for a photo's ``words`` in reading order."""
     texts = words.texts
-    numeric = np.array([any(map(str.isnumeric, text)) for text in texts], bool)
+    numeric = _are_numbers(words)
     loose = np.array([text[:1] in ".,:/" or text[-1:] in ".,:/-" for text in texts], bool)
     text_odds, odds = _log_odds(words.text_scores), _log_odds(words.scores)
 
@@ -79,13 +81,34 @@ def are_sure(words: Words, calibration: Sequence[float], size: Sequence[int] | N
         raise InputError(f"MODEL.READER.CALIBRATION has more than {len(FEATURES)} weights")
     values = features(words)
     sure = values[:, : len(calibration)] @ calibration >= _log_odds(np.array(SURE_PROBABILITY))
+    sure &= words.sure
     sure &= np.array([bool(text) and UNKNOWN_CHARACTER not in text for text in words.texts], bool)
     if size is None:
         return sure
     ends = words.boundaries.centre_lines()[:, [0, -1]]
     room = np.minimum(ends, size[::-1] - ends).min((1, 2))
     cut = room < _EDGE_GAP * words.boundaries.heights()
-    return sure & ~(cut & (values[:, FEATURES.index("holds a digit")] > 0))
+    return sure & ~(cut & _are_numbers(words))
+
+
+def without_trust_beside(words: Words, illegible: Words) -> Words:
+    """``words``, of which no number is sure that may go on in an ``illegible`` neighbour."""
+    numbers = np.flatnonzero(_are_numbers(words))
+    if len(numbers) == 0 or len(illegible) == 0:
+        return words
+    own = words[numbers]
+    ends, other_ends = (
+        shapely.multipoints(each.boundaries.centre_lines()[:, [0, -1]]) for each in (own, illegible)
+    )
+    reach = _CLOSE_GAP * own.boundaries.heights()
+    number, other = shapely.STRtree(other_ends).query(ends, "dwithin", reach)
+    sure = words.sure.copy()
+    sure[numbers[number[own.groups[number] == illegible.groups[other]]]] = False
+    return replace(words, sure=sure)
+
+
+def _are_numbers(words: Words) -> np.ndarray:
+    return np.array([any(map(str.isnumeric, text)) for text in words.texts], bool)
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:

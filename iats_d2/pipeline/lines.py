@@ -20,13 +20,19 @@ from .words import Words
 # In heights: how far the next word of a line may start behind an end, and beside it.
 _MAX_OVERLAP, _MAX_DRIFT = 0.4, 0.4
 _MAX_HEIGHT_RATIO = 2.0
+# In a word's heights: what lies this near its end, and is no longer than this, is one character.
+_THIN_REACH, _THIN_LENGTH = 1.3, 1.3
 
 
-def read_in_lines(detections: Words, read: Callable[[Words], Words], limits: LineLimits) -> Words:
+def read_in_lines(
+    detections: Words, read: Callable[[Words], Words], limits: LineLimits, threshold: float = 0
+) -> Words:
     """
     Args:
         detections: with boundaries in any order. Only those of one group share a line.
         read: reads words, and splits them at their spaces.
+        threshold: the combined score above which a word is legible. A detection on which its
+            line has no such word is read again alone, as it may stand another way.
 
     Returns:
         The words that were read. One that was detected just so keeps its own boundary and score.
@@ -51,7 +57,13 @@ def read_in_lines(detections: Words, read: Callable[[Words], Words], limits: Lin
         # Each detection in the view whose corners lie nearest to those that were read.
         views = np.square(corners - field[word].corners()[:, None]).sum((2, 3)).argmin(1)
         field.points[word] = choices.points[NUM_VIEWS * np.arange(len(word)) + views]
-    return words
+
+    legible = shapely.polygons(words.boundaries.points[words.combined_scores() > threshold])
+    unread = np.array(counts)[line_of] > 1
+    unread[shapely.STRtree(shapely.points(_middles(found))).query(legible, "contains")[1]] = False
+    if not unread.any():
+        return words
+    return Words.concatenate([words, read(detections[unread])])
 
 
 def straight_lines(
@@ -80,7 +92,7 @@ def straight_lines(
 
 def _aligned(found: Boundaries) -> Boundaries:
     """Unmirrored, and running the same way as their neighbours. Reading finds the true order."""
-    long, chords = found.aspects() > NEAR_SQUARE_ASPECT, _chords(found)
+    long, chords = _are_long(found), _chords(found)
     # A short word's own shape says little of its axis, so it takes the nearest long word's.
     axes = np.where(long[:, None], chords, [1.0, 0.0])
     if long.any() and not long.all():
@@ -92,6 +104,17 @@ def _aligned(found: Boundaries) -> Boundaries:
     usual = np.angle(np.square(axes @ [1, 1j]).sum()) / 2 + np.pi / 4
     backwards = _chords(found) @ [np.cos(usual), np.sin(usual)] < 0
     return found.viewed((HALF_TURN * backwards) ^ (SWAPPED * found.mirrored()))
+
+
+def _are_long(found: Boundaries) -> np.ndarray:
+    """Long for their own height, and for that of any word that they follow, unlike a thin 1."""
+    heights, aspects, centres = found.heights(), found.aspects(), found.centre_lines()
+    long = aspects > NEAR_SQUARE_ASPECT
+    ends = shapely.multipoints(centres[long][:, [0, -1]])
+    tree = shapely.STRtree(shapely.points(_middles(found)))
+    word, near = tree.query(ends, "dwithin", _THIN_REACH * heights[long])
+    long[near[(heights * aspects)[near] < _THIN_LENGTH * heights[long][word]]] = False
+    return long
 
 
 def _chords(boundaries: Boundaries) -> np.ndarray:

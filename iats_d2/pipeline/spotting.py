@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from .confidence import without_trust_beside
 from .detection import find_words
 from .lines import read_in_lines
 from .model import Stages
@@ -46,8 +47,9 @@ def spot_resized(
             weights=settings.order_weights,
             split=settings.split_at_spaces,
         )
-        words = read_in_lines(words, read, settings.lines) if settings.lines else read(words)
-        words = keep_legible(words, settings.score_threshold)
+        lines, threshold = settings.lines, settings.score_threshold
+        words = read_in_lines(words, read, lines, threshold) if lines else read(words)
+        words = keep_legible(words, threshold)
     words = polygon_nms(words)
     return [words[words.image_index == index] for index in range(len(photos))]
 
@@ -85,4 +87,5 @@ def read_words(
 def keep_legible(words: Words, threshold: float) -> Words:
     """The words whose combined score, which becomes their score, is above ``threshold``."""
     words = replace(words, scores=words.combined_scores())
-    return words[words.scores > threshold]
+    legible = words.scores > threshold
+    return without_trust_beside(words[legible], words[~legible])

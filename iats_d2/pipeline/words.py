@@ -53,6 +53,7 @@ class Words(Columns):
         groups: what found it, such as one scale of one photo. Words of a group are no duplicates.
         alternatives: the text in another order that came close, or an empty one.
         lines: the number of its line.
+        sure: until the calibration has its say, whether nothing speaks against the text.
         raw_texts: the texts before the caller's constraints, if there are any.
         extras: whatever else the detector says of each word, such as an R-CNN's ``Instances``.
     """
@@ -92,7 +93,7 @@ class Words(Columns):
             alternatives=np.full(count, "", object),
             alternative_boundaries=boundaries,
             lines=np.arange(count),
-            sure=np.zeros(count, bool),
+            sure=np.ones(count, bool),
         )
 
     def scaled(self, scales: np.ndarray) -> Self:
