@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import runpy
 import shutil
 import signal
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import SAMPLES, SMALL, flat, run_cli
+from helpers import ROOT, SAMPLES, SMALL, flat, run_cli
 from PIL import Image
 
 from iats_d2 import InputError, Spotter
@@ -230,6 +231,48 @@ def test_training_keeps_the_users_config_and_evaluating_the_runs():
     assert "BASE_LR: 0.001\n" in saved
     assert train("--eval-only", "--out", "out", **{"DATASETS.TEST": ("labels.json",)}) == 0
     assert Path("out/config.yaml").read_text() == saved
+
+
+def run_script(monkeypatch, name, *arguments):
+    monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+    runpy.run_path(str(ROOT / "projects" / name), run_name="__main__")
+
+
+def test_the_plug_in_script_keeps_the_users_config_and_the_run(monkeypatch):
+    def run(*flags):
+        cheap = {
+            "MODEL.WEIGHTS": "",
+            "MODEL.RESNETS.DEPTH": 18,
+            "MODEL.RESNETS.RES2_OUT_CHANNELS": 64,
+            "MODEL.RESNETS.NORM": "BN",
+            "MODEL.BACKBONE.FREEZE_AT": 0,
+            "MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE": 16,
+            "INPUT.MIN_SIZE_TRAIN": (128,),
+            "SOLVER.MAX_ITER": 1,
+            "OUTPUT_DIR": "out",
+        }
+        run_script(monkeypatch, "PlugIn/train_net.py", *flags, *flat(SMALL | cheap))
+
+    theirs = ROOT / "projects/PlugIn/mask_rcnn_text.yaml"
+    Path("out/config.yaml").write_text(mine := f"_BASE_: {theirs}\n{CONFIG}")
+    with pytest.raises(InputError, match=r"config\.yaml: exists"):
+        run("--config-file", theirs)
+    run("--config-file", "out/config.yaml")
+    assert Path("out/model_final.safetensors").exists()
+    with pytest.raises(InputError, match="holds a run"):
+        run("--config-file", "out/config.yaml")
+    assert Path("out/config.yaml").read_text() == mine
+
+
+def test_the_tutorials_script_keeps_edited_labels(monkeypatch):
+    for _ in range(2):
+        run_script(monkeypatch, "Tutorial/as_ppocr_labels.py", ".")
+    first, *others = (labels := Path("images/Label.txt")).read_bytes().splitlines(keepends=True)
+    assert first.startswith(f"{PHOTO}\t".encode()) and len(others) == 3
+    labels.write_bytes(first)
+    with pytest.raises(SystemExit, match=r"error: images/Label\.txt: exists"):
+        run_script(monkeypatch, "Tutorial/as_ppocr_labels.py", ".")
+    assert labels.read_bytes() == first
 
 
 def test_resuming_a_finished_run_changes_nothing(tmp_path, capsys):

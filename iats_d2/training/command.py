@@ -6,18 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from detectron2.config import CfgNode
 from detectron2.engine import default_argument_parser
-from detectron2.utils import comm
-from detectron2.utils.collect_env import collect_env_info
-from detectron2.utils.env import seed_all_rng
-from detectron2.utils.logger import setup_logger
 
 from ..data.charset_file import characters_of
-from ..files import replacing
 from .configs import FINE_TUNING_CONFIG, load_config
 from .launch import launch
-from .run_folder import check_run_folder, config_copy
+from .run_folder import check_run_folder
+from .start import save_config, set_up
 from .trainer import TextTrainer
 
 _EXAMPLES = """
@@ -49,28 +44,13 @@ def main(argv: Sequence[str] | None = None) -> None:
 def run(args: Namespace) -> Any:
     cfg = load_config(args.config_file, args.opts)
     cfg.freeze()
-    _set_up(cfg)
+    set_up(cfg)
     if args.eval_only:
         return TextTrainer.evaluate(cfg, args.resume)
     trainer = TextTrainer(cfg)
     trainer.resume_or_load(resume=args.resume)
-    copy = config_copy(Path(cfg.OUTPUT_DIR), args.config_file)
-    if copy and comm.is_main_process() and not trainer.has_finished:
-        with replacing(copy) as partial:
-            partial.write_text(cfg.dump(), "utf-8")
+    save_config(cfg, args.config_file, trainer)
     return trainer.train()
-
-
-def _set_up(cfg: CfgNode) -> None:
-    """In place of Detectron2's ``default_setup``, which overwrites any config.yaml."""
-    rank = comm.get_rank()
-    Path(cfg.OUTPUT_DIR).mkdir(parents=True, exist_ok=True)
-    setup_logger(cfg.OUTPUT_DIR, distributed_rank=rank, name="fvcore")
-    logger = setup_logger(cfg.OUTPUT_DIR, distributed_rank=rank)
-    logger.info("Environment:\n%s", collect_env_info())
-    logger.info("Rank %d of %d, with the config:\n%s", rank, comm.get_world_size(), cfg.dump())
-    seed_all_rng(None if cfg.SEED < 0 else cfg.SEED + rank)
-    torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
 
 
 def _parser() -> ArgumentParser:

@@ -2,13 +2,16 @@
 """A plain Detectron2 script for a model-zoo Mask R-CNN. The marked lines make it read text."""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from detectron2 import model_zoo
 from detectron2.config import get_cfg
-from detectron2.engine import default_argument_parser, default_setup, launch
+from detectron2.engine import default_argument_parser, launch
 
 from iats_d2 import TextTrainer, add_iats_config  # Added.
+from iats_d2.training.run_folder import check_run_folder
+from iats_d2.training.start import save_config, set_up
 
 STOCK_CONFIG = "COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_1x.yaml"
 
@@ -20,12 +23,15 @@ def main(args: Namespace) -> Any:
     cfg.merge_from_file(args.config_file)
     cfg.merge_from_list(args.opts)
     cfg.freeze()
-    default_setup(cfg, args)
+    # These two and save_config stand for default_setup, which overwrites any config.yaml.
+    check_run_folder(Path(cfg.OUTPUT_DIR), args.config_file, args.resume, args.eval_only)
+    set_up(cfg)
 
     if args.eval_only:
         return TextTrainer.evaluate(cfg, args.resume)  # In place of loading and testing by hand.
     trainer = TextTrainer(cfg)  # In place of DefaultTrainer.
     trainer.resume_or_load(resume=args.resume)
+    save_config(cfg, args.config_file, trainer)
     return trainer.train()
 
 

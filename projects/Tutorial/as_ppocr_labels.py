@@ -11,7 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from iats_d2 import InputError
 from iats_d2.data.coco import load_text_json, polygon_of, signed_area
+from iats_d2.files import replacing
+from iats_d2.outputs import Kind, check_outputs
 
 
 def as_clicked(polygon: np.ndarray) -> np.ndarray:
@@ -29,8 +32,16 @@ def main(folder: Path) -> None:
         ]
         name = Path(record["file_name"]).relative_to(folder).as_posix()
         lines.append(f"{name}\t{json.dumps(shapes, ensure_ascii=False)}\n")
-    (folder / "images/Label.txt").write_text("".join(lines), "utf-8")
+    out, content = folder / "images/Label.txt", "".join(lines).encode()
+    # Any other Label.txt may hold work done in PPOCRLabel.
+    own = Kind("copy of these labels", lambda path: path.read_bytes() == content)
+    check_outputs([(out, own)])
+    with replacing(out) as partial:
+        partial.write_bytes(content)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    try:
+        main(Path(sys.argv[1]))
+    except InputError as error:
+        sys.exit(f"error: {error}")
