@@ -23,13 +23,16 @@ def read_text(path: StrPath | TextFile) -> str:
     """Without byte-order marks, of which files that were joined have several."""
     try:
         file = path if isinstance(path, zipfile.Path) else Path(path)
-        return file.read_text(encoding="utf-8").replace("\ufeff", "")
+        text = file.read_text(encoding="utf-8")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: is damaged: {error}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    if "\0" in text:  # UTF-16 without a byte-order mark may decode, and so may a tail of zeros.
+        raise InputError(f"{path}: holds zero bytes, so it is damaged or not UTF-8 text")
+    return text.replace("\ufeff", "")
 
 
 def first_bytes(path: Path) -> bytes:

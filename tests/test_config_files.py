@@ -46,6 +46,21 @@ def test_the_charset_may_be_a_file(tmp_path, content):
     assert words and set("".join(word["text"] for word in words)) <= set("012é")
 
 
+@pytest.mark.parametrize(
+    ("content", "wanted"),
+    [
+        ("012 \n", "012"),
+        ("0 \r\n1  \t\r\n   \r\n2 ", "012"),
+        ("0\r\n \r\n1\r\n", "0 1"),
+        (" !0", " !0"),
+        ("0 1\n", "0 1"),
+    ],
+)
+def test_a_charset_file_gives_the_space_only_where_it_is_meant(tmp_path, content, wanted):
+    (chars := tmp_path / "chars.txt").write_bytes(content.encode())
+    assert characters_of(str(chars)) == wanted
+
+
 def test_a_missing_charset_file_is_not_taken_as_letters():
     with pytest.raises(InputError, match=r"chars\.txt: No such file"):
         characters_of("chars.txt")

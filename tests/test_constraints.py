@@ -90,6 +90,23 @@ def test_a_lexicon_that_is_a_table_gets_a_message(tmp_path, content, message):
         Lexicon.read(tmp_path / "words.txt")
 
 
+@pytest.mark.parametrize("content", ["apple\npear".encode("utf-16-le"), b"apple\npe" + bytes(99)])
+def test_a_lexicon_with_zero_bytes_gets_a_message(tmp_path, content):
+    (tmp_path / "words.txt").write_bytes(content)
+    with pytest.raises(InputError, match=r"words\.txt: .* damaged or not UTF-8"):
+        Lexicon.read(tmp_path / "words.txt")
+
+
+def test_a_pair_list_may_be_split_by_tabs(tmp_path):
+    (path := tmp_path / "x_pair_list.txt").write_text("MCDONALD\tMcDonald\nNEW YORK\tNew York\n")
+    assert list(map(Lexicon.read(path).match, ["mcdonald", "new york"])) == ["McDonald", "New York"]
+
+
+def test_a_lexicon_of_a_files_lines_drops_their_line_breaks():
+    lexicon = Lexicon.of(["Harbour\n", "\n", "Road \r\n"])
+    assert list(map(lexicon.match, ["harbour", "raad", "x"])) == ["Harbour", "Road", None]
+
+
 def test_matching_builds_nothing_that_grows_with_the_lexicon():
     lexicon = Lexicon.of(f"word{number}" for number in range(200_000))
     tracemalloc.start()

@@ -180,6 +180,14 @@ def test_a_word_list_keeps_the_quotes_of_its_words(tmp_path):
     assert [r["annotations"][0]["text"] for r in load_labels(f"{tmp_path}/w.tsv")] == texts
 
 
+@pytest.mark.parametrize("above", ["a.pgn\tlost\n", "path\ttext\ncrop_1\tlost\n"])
+def test_a_missing_first_crop_is_not_taken_for_a_header(tmp_path, above):
+    Image.new("RGB", (20, 20)).save(tmp_path / "b.png")
+    (tmp_path / "w.tsv").write_text(f"{above}b.png\tkept\n")
+    with pytest.raises(InputError, match=r"(a\.pgn|crop_1) does not exist"):
+        load_dataset(f"{tmp_path}/w.tsv")
+
+
 def test_a_word_list_with_swapped_columns_gets_a_message(tmp_path):
     (tmp_path / "w.tsv").write_text("Harbour\ta.png\n")
     with pytest.raises(InputError, match="paths must be the first column"):

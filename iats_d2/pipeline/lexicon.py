@@ -25,7 +25,7 @@ class Lexicon:
     @classmethod
     def of(cls, words: Iterable[str], pairs: Mapping[str, str] | None = None) -> "Lexicon":
         """Each word is spelt as it is first listed, unless ``pairs`` says otherwise."""
-        words = (unicodedata.normalize("NFC", word) for word in words)
+        words = filter(None, (unicodedata.normalize("NFC", word.strip()) for word in words))
         return cls((word.upper(), (pairs or {}).get(word.upper(), word)) for word in words)
 
     @classmethod

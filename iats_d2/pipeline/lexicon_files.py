@@ -33,9 +33,9 @@ def read_entries(path: Path) -> list[str]:
 
 
 def read_pairs(path: Path) -> dict[str, str]:
-    """Each line's entry in capitals, with the spelling that follows its first space."""
+    """Each line's entry in capitals, with the spelling that follows a tab or its first space."""
     lines = (unicodedata.normalize("NFC", line.strip()) for _, line in numbered_lines(path))
-    pairs = (line.partition(" ") for line in lines)
+    pairs = (line.partition("\t" if "\t" in line else " ") for line in lines)
     return {entry.upper(): spelling or entry for entry, _, spelling in pairs}
 
 

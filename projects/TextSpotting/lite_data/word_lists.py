@@ -17,8 +17,8 @@ def by_frequency(language: str, *counts: int) -> Iterator[str]:
 
 
 def main(folder: Path, german_dictionary: Path) -> None:
-    held_out = set((folder / "held_out/words.txt").read_text().lower().split())
-    english = (folder / "words.txt").read_text().split()
+    held_out = set((folder / "held_out/words.txt").read_text("utf-8").lower().split())
+    english = (folder / "words.txt").read_text("utf-8").split()
     english += by_frequency("en", 40_000, 10_000, 3000, 3000, 1000, 1000, 1000)
     others = [word for language in LANGUAGES.split() for word in by_frequency(language, 2500)]
     others += [word for language in MAJOR_LANGUAGES for word in by_frequency(language, 8000)]
