@@ -13,6 +13,7 @@ from torch.testing import assert_close
 from iats_d2 import InputError, Spotter, TextTrainer
 from iats_d2.data.coco import load_text_json, write_text_json
 from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
+from iats_d2.stored_config import config_of, stored_settings
 from iats_d2.structures import PRINTABLE_ASCII
 from iats_d2.training.checkpointer import stored_charset
 from iats_d2.training.preflight import fitted_to_labels
@@ -72,6 +73,30 @@ def test_train_net_evaluates_as_iats_read_and_iats_eval_do(tmp_path, capsys):
     assert scores["end_to_end"]["f"] > 60
     for measure in ("detection", "end_to_end"):
         assert ",".join(f"{rate:.4f}" for rate in scores[measure].values()) in log
+
+
+def inference_settings(path):
+    """All that a model file stores, by dotted key, but for what only training uses."""
+    for_training = ("LOSS_WEIGHT", "TRAIN", "FREEZE_NORM", "JITTER", "WRONG_ORDER_SHARE")
+
+    def leaves(node, prefix=""):
+        for key, value in node.items():
+            if isinstance(value, dict):
+                yield from leaves(value, f"{prefix}{key}.")
+            elif not any(part in key for part in for_training):
+                yield prefix + key, json.dumps(value)
+
+    model = ModelFile.read(path)
+    settings = stored_settings(config_of(model.config, model.charset))
+    return dict(leaves(settings), charset=model.charset)
+
+
+def test_fine_tuning_keeps_all_that_the_shipped_model_does(tmp_path):
+    quick = {"SOLVER.MAX_ITER": 2, "SOLVER.IMS_PER_BATCH": 1, "INPUT.TEXT.CROP_SIZE": 128}
+    assert run_cli("train", "--train", SAMPLES, "--out", tmp_path, *flat(quick)) == 0
+    tuned = tmp_path / "model_final.safetensors"
+    assert inference_settings(tuned) == inference_settings(SHIPPED_WEIGHTS)
+    assert ModelFile.read(tuned).tensors.keys() == ModelFile.read(SHIPPED_WEIGHTS).tensors.keys()
 
 
 def test_fine_tuning_maps_classes_by_character(tmp_path):
