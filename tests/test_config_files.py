@@ -4,8 +4,8 @@ import pytest
 from helpers import SMALL, flat, run_cli
 
 from iats_d2 import InputError
-from iats_d2.data.charset_file import characters_of
 from iats_d2.model_file import ModelFile
+from iats_d2.pipeline.charset_file import characters_of
 from iats_d2.training.configs import load_config
 
 

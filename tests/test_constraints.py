@@ -4,7 +4,8 @@ import string
 import tracemalloc
 
 import pytest
-from helpers import readings, rectangle, sign, worded, words_in
+from helpers import readings, rectangle, run_cli, sign, worded, words_in
+from PIL import Image
 
 from iats_d2 import InputError, Spotter
 from iats_d2.pipeline.constraints import Constraints
@@ -43,6 +44,13 @@ def test_allowing_digits_makes_no_other_number_of_a_picture():
     for text, result in wanted.items():
         words = spotter.read_crop(sign(text, (30 * len(text) + 14, 50)))
         assert words.pred_transcripts.tolist() == [result], text
+
+
+def test_the_allowed_characters_may_be_a_file(tmp_path, capsys):
+    Image.fromarray(sign("4O7", (104, 50))).save(crop := tmp_path / "crop.png")
+    (digits := tmp_path / "digits.txt").write_text("\n".join(string.digits))
+    assert run_cli("read", crop, "--cropped", "--text", "--allow", digits) == 0
+    assert capsys.readouterr().out.split()[-1] == "407"
 
 
 def test_an_entry_of_two_words_matches_both():

@@ -28,13 +28,16 @@ def read(
     lexicon: Annotated[
         Path | None, Option(help="A file of the only words that can occur, one a line.")
     ] = None,
-    allow: Annotated[str | None, Option(help="The only characters that can occur.")] = None,
+    allow: Annotated[
+        str | None, Option(help="The only characters that can occur, or a file of them.")
+    ] = None,
     weights: Weights = None,
     device: Device = None,
     threads: Threads = None,
 ) -> None:
     """Read the text in photos, and write one line of JSON for each."""
     from ..outputs import OVERLAY, OVERLAY_COMMENT, RESULTS, check_outputs
+    from ..pipeline.charset_file import characters_of
     from ..pipeline.ocr import OCR
     from ..pipeline.photos import PHOTO_SUFFIXES
 
@@ -46,7 +49,7 @@ def read(
     overlays = _overlay_paths(photos, vis, OVERLAY.suffix) if vis else {}
     outputs = [(out, RESULTS), *((path, OVERLAY) for path in overlays.values())]
     check_outputs(outputs, [*photos, weights, lexicon])
-    ocr = OCR(weights, threads, allow, lexicon, device)
+    ocr = OCR(weights, threads, allow and characters_of(allow), lexicon, device)
 
     def read_crop(path: Path) -> Any:
         try:

@@ -36,10 +36,10 @@ def synth(
     import numpy as np
     from PIL import Image
 
-    from ..data.charset_file import characters_of
     from ..data.coco import write_text_json
     from ..data.synth import Generator
     from ..outputs import check_new_folder
+    from ..pipeline.charset_file import characters_of
     from ..structures import LATIN
 
     check_new_folder(out)

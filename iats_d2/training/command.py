@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from detectron2.engine import default_argument_parser
 
-from ..data.charset_file import characters_of
+from ..pipeline.charset_file import characters_of
 from .configs import FINE_TUNING_CONFIG, load_config
 from .launch import launch
 from .run_folder import check_run_folder

@@ -7,8 +7,8 @@ from ..files import read_text
 
 def characters_of(option: str) -> str:
     """
-    What ``--charset`` means: its own characters, or those of the file that it names. There, a space
-    counts before another character or alone on its line, and not where it trails.
+    What ``--charset`` or ``--allow`` means: its own characters, or those of the file that it names.
+    There, a space counts before another character or alone on its line, and not where it trails.
     """
     if not os.path.isfile(option) and not option.lower().endswith(".txt"):
         return option
