@@ -66,19 +66,27 @@ def check_outputs(
             raise InputError(f"{path}: is named for two outputs, which must differ")
         targets.add(target)
         _check_file(path, kind)
-    for folder in set(map(os.path.dirname, targets)):
+    folders = set(map(os.path.dirname, targets))
+    if both := targets & {str(each) for f in map(Path, folders) for each in (f, *f.parents)}:
+        raise InputError(f"{min(both)}: is named for both a file and a folder")
+    for folder in folders:
         remove_abandoned_partials(folder)
+
+
+def destination(path: StrPath) -> Path:
+    """What writing ``path`` would reach. ``new/../a`` does not exist, though ``a`` may."""
+    return Path(os.path.realpath(path))
 
 
 def check_new_folder(folder: Path) -> None:
     """A whole folder is never replaced."""
     _check_folder(folder)
-    if folder.exists() and any(folder.iterdir()):
+    if (real := destination(folder)).exists() and (not real.is_dir() or any(real.iterdir())):
         raise InputError(f"{folder}: is not empty; choose a new folder")
 
 
 def _check_file(path: Path, kind: Kind) -> None:
-    if path.is_dir():
+    if (real := destination(path)).is_dir():
         raise InputError(f"{path}: Is a directory")
     if not path.name.lower().endswith(kind.suffix):
         raise InputError(f"{path}: the name of this output must end in {kind.suffix}")
@@ -86,12 +94,12 @@ def _check_file(path: Path, kind: Kind) -> None:
         raise InputError(f"{path}: is named as a photo, which this output is not")
     if path.is_fifo() or path.is_char_device():  # Such as /dev/null, which holds nothing to lose.
         return
-    if path.exists() and not (path.is_file() and (not first_bytes(path) or kind.recognises(path))):
+    if real.exists() and not (real.is_file() and (not first_bytes(real) or kind.recognises(real))):
         raise InputError(
             f"{path}: exists, and is not an earlier {kind.description}; "
             "choose another path, or move it away"
         )
-    if path.exists() and not os.access(path, os.W_OK):
+    if real.exists() and not os.access(real, os.W_OK):
         raise InputError(f"{path}: is read-only")
     _check_folder(path.parent)
 

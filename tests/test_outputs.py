@@ -140,6 +140,24 @@ def test_an_input_is_never_an_output(command, capsys):
     assert_refused(command, capsys)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"read {PHOTO} --out new/../labels.json",
+        "data preview labels.json --out new/../found.jsonl",
+        "synth --count 1 --out new/..",
+        "train --out new/../out",
+    ],
+)
+def test_a_path_through_a_missing_folder_is_judged_by_where_it_leads(command, capsys):
+    Path("out/model_final.safetensors").write_text("mine")
+    assert assert_refused(command, capsys).startswith("error: new/..")
+
+
+def test_one_path_is_not_both_a_file_and_a_folder(capsys):
+    assert "both a file and a folder" in assert_refused(f"read {PHOTO} --out x --vis x", capsys)
+
+
 def test_links_permissions_and_pipes_stay_as_they_are():
     Path("found.jsonl").chmod(0o600)
     Path("link.jsonl").symlink_to("found.jsonl")

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..files import StrPath
 from ..model_file import SUFFIX
-from ..outputs import Kind, check_outputs, first_line_has, head_matches
+from ..outputs import Kind, check_outputs, destination, first_line_has, head_matches
 from .checkpointer import LAST_CHECKPOINT
 
 _LOG = Kind("run's log", head_matches(rb"^\[\d\d/\d\d [\d:]{8}\] "))
@@ -19,10 +19,10 @@ def check_run_folder(folder: Path, config_file: StrPath, resume: bool, eval_only
     """A run's models are replaced only by resuming it, and evaluating only adds to its log."""
     outputs: list[tuple[Path | None, Kind]] = [(folder / "log.txt", _LOG)]
     if not eval_only:
-        if (folder / LAST_CHECKPOINT).exists():
+        if (destination(folder) / LAST_CHECKPOINT).exists():
             if not resume:
                 raise InputError(f"{folder}: holds a run; add --resume, or choose another --out")
-        elif any(path.suffix in (SUFFIX, ".pth") for path in folder.glob("model_*")):
+        elif any(path.suffix in (SUFFIX, ".pth") for path in destination(folder).glob("model_*")):
             raise InputError(f"{folder}: holds a trained model; choose another --out")
         outputs += (folder / "metrics.json", _METRICS), (config_copy(folder, config_file), _CONFIG)
     check_outputs(outputs)
