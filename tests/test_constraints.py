@@ -10,6 +10,7 @@ from PIL import Image
 from iats_d2 import InputError, Spotter
 from iats_d2.pipeline.constraints import Constraints
 from iats_d2.pipeline.lexicon import Lexicon
+from iats_d2.pipeline.lexicon_files import read_entries
 from iats_d2.structures import PRINTABLE_ASCII, TextBoundaries
 
 
@@ -122,3 +123,11 @@ def test_matching_builds_nothing_that_grows_with_the_lexicon():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert matches == ["word123456", None] and peak < 1_000_000
+
+
+def test_counts_after_a_space_are_refused_and_a_tab_settles_them(tmp_path):
+    (path := tmp_path / "words.txt").write_text("Gate 1\nGate 2\nGate 3\n")
+    with pytest.raises(InputError, match="every line ends in a number, as 'Gate 1' does"):
+        read_entries(path)
+    path.write_text("Gate 1\t\nGate 2\nGate 3\n")
+    assert read_entries(path) == ["Gate 1", "Gate 2", "Gate 3"]

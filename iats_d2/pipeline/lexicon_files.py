@@ -11,6 +11,9 @@ from ..files import numbered_lines, read_text
 from ..tables import Row, read_rows
 
 _COUNT = re.compile(r"\s*\d[\d.,\s]*(e[-+]?\d+)?\s*", re.IGNORECASE)
+_SPACED_COUNT = re.compile(r"\S+ +\d+")
+# So few entries may all end in a number by chance, as Route 66 does.
+_FEW_ENTRIES = 2
 # Such as 12,500 or €3,75, whose commas split nothing.
 _NUMBER = re.compile(r"[^\w,;]*(\d+(,\d{3})*(\.\d+)?|[\d.]+,\d+)[^\d,;]*")
 
@@ -28,6 +31,12 @@ def read_entries(path: Path) -> list[str]:
         raise InputError(
             f"{path}: line {split[0]}: seems to hold several values, split by commas or "
             "semicolons; give one entry a line, in quotes if it holds a comma"
+        )
+    counted = [entry for entry in entries if _SPACED_COUNT.fullmatch(entry)]
+    if len(counted) > _FEW_ENTRIES and len(counted) == sum(map(bool, entries)):
+        raise InputError(
+            f"{path}: every line ends in a number, as {counted[0]!r} does; put a tab before a "
+            "count, and after an entry that includes its number"
         )
     return entries
 

@@ -11,20 +11,22 @@ DATASETS:
   TRAIN: ("datasets/total_text/train.json", "datasets/icdar2015/train.json", "datasets/words/labels.tsv",
     "datasets/words/mlt_train.tsv", "datasets/words/receipts_train.tsv", "datasets/forms/train.json",
     "datasets/born_digital/train.json")
-  TRAIN_WEIGHTS: (0.26, 0.04, 0.16, 0.22, 0.09, 0.16, 0.07)
+  TRAIN_WEIGHTS: (0.36, 0.03, 0.16, 0.21, 0.08, 0.11, 0.05)
   LOOSE_LABELS: ("datasets/total_text/train.json", "datasets/icdar2015/train.json", "datasets/words/labels.tsv",
     "datasets/words/mlt_train.tsv")
 SYNTH:
-  SHARE: 0.78
+  SHARE: 0.66
   REUSE: 2
   # Augmentation turns and mirrors the words. Kinds with few words to a picture are listed more often.
-  KINDS: [straight, straight, straight, straight, straight, straight, straight, straight, perspective, perspective,
-    perspective, perspective, perspective, curved, curved, curved, curved, curved, stacked, stacked, stacked, stacked,
-    stacked, crossing, lone, lone, lone, lone, spaced, prose, prose, label, label, label, label, table, receipt, receipt,
-    receipt, plate, plate, plate, container, container, container, seven-segment, seven-segment, seven-segment, dot-matrix,
-    dot-matrix, other-script, other-script]
+  KINDS: [straight, straight, straight, straight, straight, straight, straight, straight, straight, straight, straight,
+    straight, straight, straight, perspective, perspective, perspective, perspective, perspective, perspective,
+    perspective, perspective, curved, curved, curved, curved, curved, curved, curved, curved, curved, stacked, stacked,
+    stacked, stacked, stacked, stacked, stacked, stacked, crossing, lone, lone, lone, lone, lone, spaced, prose, prose,
+    label, label, label, label, table, receipt, receipt, plate, plate, container, container, container, container,
+    seven-segment, seven-segment, dot-matrix, dot-matrix, other-script]
 SOLVER:
-  IMS_PER_BATCH: 64
+  IMS_PER_BATCH: 96
+  # At 0.001 and this batch size, Total-Text's val lost 5 points within minutes.
   BASE_LR: 0.0003
   DECAY_SHARE: 0.6
   MAX_ITER: 7000

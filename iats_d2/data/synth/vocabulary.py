@@ -1,5 +1,6 @@
 """The words that the generator writes, from lists or made up."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -73,7 +74,8 @@ class Vocabulary:
         if is_dataset(source):
             text = " ".join(a["text"] for r in load_labels(source) for a in words_of(r))
         else:
-            text = unicodedata.normalize("NFC", read_text(source))
+            # What follows a tab is a count.
+            text = re.sub("\t.*", "", unicodedata.normalize("NFC", read_text(source)))
         words = [w for w in text.split() if any(map(self.allows, (w, w.upper(), w.capitalize())))]
         if not words:
             raise InputError(f"{source}: has no word that the charset can spell")
