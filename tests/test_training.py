@@ -14,7 +14,7 @@ from iats_d2 import InputError, Spotter, TextTrainer
 from iats_d2.data.coco import load_text_json, write_text_json
 from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
 from iats_d2.stored_config import config_of, stored_settings
-from iats_d2.structures import PRINTABLE_ASCII
+from iats_d2.characters import LATIN, UNKNOWN_CHARACTER
 from iats_d2.training.checkpointer import stored_charset
 from iats_d2.training.preflight import fitted_to_labels
 from iats_d2.training.solver import HoldThenDecay, Muon
@@ -177,7 +177,7 @@ def test_a_broken_photo_gets_one_line(tmp_path, capsys):
 def test_the_shipped_model_is_small_and_tells_of_no_machine():
     shipped = ModelFile.read(SHIPPED_WEIGHTS)
     assert SHIPPED_WEIGHTS.stat().st_size <= 12e6
-    assert shipped.charset == bytes(range(32, 127)).decode()
+    assert shipped.charset == LATIN + UNKNOWN_CHARACTER
     assert "/" not in json.dumps(shipped.config)
     assert any(name.endswith("running_var") for name in shipped.tensors)
 
@@ -219,7 +219,7 @@ def greek_samples(folder, *texts):
 
 
 @pytest.mark.parametrize(
-    ("flags", "wanted"), [([], f"{PRINTABLE_ASCII}ΑΩά"), (["--charset", "123"], "123")]
+    ("flags", "wanted"), [([], f"{LATIN}{UNKNOWN_CHARACTER}ΑΩά"), (["--charset", "123"], "123")]
 )
 def test_one_line_fine_tunes_on_the_datas_alphabet(tmp_path, monkeypatch, capsys, flags, wanted):
     monkeypatch.chdir(tmp_path)

@@ -8,11 +8,12 @@ MODEL:
     CHANNELS: (32, 64, 96, 128)
   TEXT:
     MAX_TRAIN_WORDS: 48
-    SCORE_THRESH_TEST: 0.6
+    SCORE_THRESH_TEST: 0.65
   IATS:
     LOSS_WEIGHTS: (0.3, 0.1)
     SPLIT_AT_SPACES: True
     JOIN_PIECES: True
+    LINE_LIMITS: (1.2, 18.0, 0.2)
   IBM:
     THRESHOLD: 0.3
     # Hardly any region below this reads as a word, and each costs several strips.
@@ -34,6 +35,8 @@ MODEL:
     MARGIN: (2, 4)
     CONVS: ((32, 2, 2), (48, 1, 1), (96, 2, 2), (96, 1, 1), (160, 2, 1), (160, 1, 1), (192, 2, 1), (192, 1, 1))
     SPELLING_WEIGHT: 0.5
+    # From tools/fit_calibration.py, on the val sets.
+    CALIBRATION: (0.17, 0.3, 0.75, -0.86, 0.07, -0.52, 0.2, -0.36, -0.75)
     FREEZE_NORM: True
     LOSS_WEIGHT: 1.0
 INPUT:

@@ -23,7 +23,11 @@ def decode_ctc(
     Args:
         bias: for each class. It sways the choice, but is no part of the likelihood.
     """
-    scores = log_probabilities if bias is None else log_probabilities + bias
+    scores = log_probabilities
+    if bias is not None:
+        # Where a character stands, another takes its place, and not the blank.
+        scores = log_probabilities + bias
+        scores[log_probabilities.argmax(-1) != 0, 0] = -np.inf
     if spelling is not None:
         return best_spelt(log_probabilities, scores, spelling)
     classes = ctc.collapse(scores.argmax(-1))

@@ -15,6 +15,8 @@ from .words import STACKED, Readings, Words, lengths
 _MAX_EVIDENCE = 7.0
 # Past this many characters, a word is no surer for being longer.
 _ENOUGH_CHARACTERS = 4
+# In widths: a thin character such as 1 may be this high, and is then traced along its height.
+_MAX_CHARACTER_ASPECT = 5.0
 # VTI reads a word again, upside down, below this confidence.
 _RETRY_CONFIDENCE = 0.5
 
@@ -68,6 +70,8 @@ def weigh_views(words: Words, read: ReadViews, weights: OrderWeights) -> Choice:
     plausibility = evidence + priors
     doubtful = plausibility > plausibility.max(1, keepdims=True) - weights.margin
     doubtful |= _twin_views(readings, plausibility.argmax(1))
+    # One character says little of its stance, so it is also read as the rest of the photo stands.
+    doubtful[each, priors.argmax(1)] |= _may_be_one_character(words, readings)
     doubtful[:, 0] = False
     if doubtful.any():
         more_words, more_views = doubtful.nonzero()
@@ -94,6 +98,10 @@ ORDER_CHECKS = {"none": trust_order, "retry": retry_upside_down, "trained": weig
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
     return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+
+
+def _may_be_one_character(words: Words, first: Readings) -> np.ndarray:
+    return (lengths(first.texts) < 2) & (words.boundaries.aspects() < _MAX_CHARACTER_ASPECT)
 
 
 def _twin_views(readings: Readings, views: np.ndarray) -> np.ndarray:
@@ -133,7 +141,8 @@ def _priors(
     ups = viewed.letter_axes((first.layouts == STACKED).repeat(NUM_VIEWS))[1]
     stances = np.column_stack([ups, 1 - 2 * viewed.mirrored()]).reshape(-1, NUM_VIEWS, 3)
     possible = np.ones(evidence.shape, bool)
-    possible[:, TRANSPOSED:] = words.boundaries.aspects()[:, None] < NEAR_SQUARE_ASPECT
+    near_square = words.boundaries.aspects() < NEAR_SQUARE_ASPECT
+    possible[:, TRANSPOSED:] = (near_square | _may_be_one_character(words, first))[:, None]
 
     beliefs = np.exp(log_softmax(np.where(possible, evidence, -np.inf)))
     votes = np.column_stack([(beliefs[..., None] * stances).sum(1), np.ones(len(words))])

@@ -116,7 +116,8 @@ class Words(Columns):
     def combined_scores(self) -> np.ndarray:
         """The detector's score times the reader's confidence in a character, or 0 for no text."""
         counts = lengths(self.texts)
-        combined = self.scores * self.text_scores ** (1 / counts.clip(min=1)) * (counts > 0)
+        # A lone I shares its probability with l and 1, and is a word all the same.
+        combined = self.scores * self.text_scores ** (1 / counts.clip(min=2)) * (counts > 0)
         return combined.astype(np.float32)
 
     def vertical_kinds(self) -> np.ndarray:
