@@ -11,10 +11,10 @@ from safetensors.torch import save_file
 from torch.testing import assert_close
 
 from iats_d2 import InputError, Spotter, TextTrainer
+from iats_d2.characters import LATIN, UNKNOWN_CHARACTER
 from iats_d2.data.coco import load_text_json, write_text_json
 from iats_d2.model_file import SHIPPED_WEIGHTS, ModelFile
 from iats_d2.stored_config import config_of, stored_settings
-from iats_d2.characters import LATIN, UNKNOWN_CHARACTER
 from iats_d2.training.checkpointer import stored_charset
 from iats_d2.training.preflight import fitted_to_labels
 from iats_d2.training.solver import HoldThenDecay, Muon
