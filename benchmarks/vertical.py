@@ -1,6 +1,6 @@
 """
 Scores a model on 200 synthetic photos of vertical text, with unseen fonts, words and backgrounds.
-`projects/TextSpotting/lite_data/fetch.sh` sets those fonts and words aside; 35 of its 1,409 words
+`projects/TextSpotting/lite_data/fetch.sh` sets those fonts and words aside; a few of its words
 also occur in the real training labels.
 """
 

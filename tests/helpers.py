@@ -138,7 +138,9 @@ def readings(texts, log_likelihoods, view_logits=(0.0,) * 8, layouts=None):
 
 
 def font(size):
-    return ImageFont.truetype(dejavu_folder() / "DejaVuSans-Bold.ttf", size)
+    # Some builds of Pillow would otherwise space the letters differently.
+    path, basic = dejavu_folder() / "DejaVuSans-Bold.ttf", ImageFont.Layout.BASIC
+    return ImageFont.truetype(path, size, layout_engine=basic)
 
 
 def png_header(width, height):

@@ -91,9 +91,7 @@ def test_signs_points_and_accents_are_kept(spotter, line):
     assert texts(spotter, sign(line)) == line.split()
 
 
-@pytest.mark.parametrize(
-    "line", ["Выход", "Ζωή", "Библиотека", pytest.param("→", marks=known_failure), "★ ♥"]
-)
+@pytest.mark.parametrize("line", ["Выход", "Ζωή", "Библиотека", "→", "★ ♥"])
 def test_other_scripts_and_icons_give_no_sure_word(spotter, line):
     assert not spotter(sign(line)).sure.any()
 
@@ -126,6 +124,5 @@ def test_crossing_words_are_both_kept_whole(spotter, pair):
         assert Levenshtein.distance(word["text"], text) <= 1
 
 
-@known_failure
 def test_a_letter_under_a_crossing_is_read_too(spotter):
     assert sorted(texts(spotter, crossing("STATION", "MUSEUM"))) == ["MUSEUM", "STATION"]
