@@ -1,5 +1,6 @@
 """Finds and reads text in photos whichever way it runs. A Detectron2 plugin."""
 
+import os
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from .pipeline.page import Page
     from .plugin import add_iats_config
     from .training.trainer import TextTrainer
+
+# Recent releases of ONNX Runtime would start a telemetry thread, which also crashes a forked child.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = [
