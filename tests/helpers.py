@@ -116,7 +116,8 @@ def words_in(spotter, photo):
     """A ``Spotter``'s words, as the JSON has them."""
     instances = spotter(photo)
     words = to_words(instances)
-    words.lines, words.sure = instances.lines.numpy(), instances.sure.numpy()
+    words.lines, words.blocks = instances.lines.numpy(), instances.blocks.numpy()
+    words.sure = instances.sure.numpy()
     if instances.has("raw_transcripts"):
         words.raw_texts = objects(instances.raw_transcripts)
     return Page.of("", instances.image_size, words, spotter.settings).to_dict()["instances"]

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -33,6 +34,12 @@ def test_a_page_has_text_lines_words_and_a_drawing(ocr):
     assert [word.line for word in page.words] == [0, 0, 1]
     drawn = np.array(page.draw(photo)).astype(int)
     assert (drawn[..., 1] - drawn[..., 0] > 150).any()
+
+
+def test_a_blank_line_parts_blocks(ocr):
+    page = ocr(sign("FRESH BREAD\nDAILY"))
+    words = [replace(word, block=word.line) for word in page.words]
+    assert replace(page, words=words).text == "FRESH BREAD\n\nDAILY"
 
 
 def test_the_page_the_command_and_spotter_agree(ocr, spotter, capsys):

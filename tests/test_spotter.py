@@ -19,7 +19,7 @@ from iats_d2 import InputError, Spotter
 from iats_d2.files import find_files
 from iats_d2.modeling.loading import load_model
 from iats_d2.pipeline.drawing import draw_overlay
-from iats_d2.pipeline.layout import sort_into_lines
+from iats_d2.pipeline.layout import in_reading_order
 from iats_d2.pipeline.words import Words
 from iats_d2.structures import TextBoundaries
 
@@ -127,7 +127,7 @@ def test_words_come_in_the_order_a_person_reads(degrees, mirror):
     matrix = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] * [mirror, 1]
     order = torch.randperm(len(page))
     boundaries = TextBoundaries.from_polygons([rectangle(*page[i]) @ matrix.T for i in order], 16)
-    words = sort_into_lines(Words.unread(boundaries.numpy(), scores=order.numpy()))
+    words = in_reading_order(Words.unread(boundaries.numpy(), scores=order.numpy()))
     assert words.scores.tolist() == [0, 1, 2, 3, 4]
     assert words.lines.tolist() == [0, 0, 1, 2, 2]
 
@@ -158,6 +158,7 @@ def test_read_goes_on_past_a_broken_photo_and_keeps_namesakes_apart(tmp_path, ca
         "mirrored",
         "layout",
         "line",
+        "block",
         "alternatives",
     }
     assert first["instances"][0].keys() == fields

@@ -21,7 +21,8 @@ class Word(BaseModel):
     )
     angle: float = Field(description="The reading direction in degrees, counter-clockwise.")
     mirrored: bool = Field(description="Whether it is a mirror image.")
-    line: int = Field(description="The number of its line.")
+    line: int = Field(description="The number of its line, or of its row in a list or table.")
+    block: int = Field(description="The number of its block, such as a column or a table.")
     layout: Literal["line", "stacked"] = Field(description="`stacked` is letters in a column.")
     alternatives: list[Alternative] = Field(description="Another orientation that came close.")
 

@@ -3,6 +3,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
@@ -72,8 +73,7 @@ def read(
                 failures += 1
                 continue
             if text:
-                lines = [line.text for line in page.lines] or ["(no text)"]
-                print(f"{path}:", *lines, sep="\n  ", flush=True)
+                print(f"{path}:", indent(page.text or "(no text)", "  "), sep="\n", flush=True)
             if file or not text:
                 print(json.dumps(page.to_dict(), ensure_ascii=False), file=file, flush=True)
             if vis:

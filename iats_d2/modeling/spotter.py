@@ -15,7 +15,7 @@ from .words import to_instances
 class Spotter(Predictor[Instances]):
     """
     ``OCR`` for Detectron2: the same calls give ``Instances`` on the CPU. They have the fields of
-    ``IATS.forward``, the number of each word's line in ``lines``, and whether it is ``sure``.
+    ``IATS.forward``, each word's numbers in ``lines`` and ``blocks``, and whether it is ``sure``.
 
     Args:
         weights: a model file, or an ONNX file from ``iats export``. The shipped model by default.
@@ -47,6 +47,7 @@ class Spotter(Predictor[Instances]):
     def _result(self, name: str, size: tuple[int, int], words: Words) -> Instances:
         instances = to_instances(words, size, self.settings.reads)
         instances.lines = torch.from_numpy(words.lines)
+        instances.blocks = torch.from_numpy(words.blocks)
         if self.settings.reads:
             instances.sure = torch.from_numpy(words.sure)
         if self.settings.tells_vertical:

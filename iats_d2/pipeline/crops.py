@@ -36,7 +36,7 @@ def best_in_crop(crop: np.ndarray, boxed: Words, spot: Callable[[np.ndarray], Wo
         spans = np.ptp(words.boundaries.points[..., int(crop.shape[0] > crop.shape[1])], axis=1)
         for row in np.argwhere(spans > _MIN_SPAN * max(crop.shape[:2])):
             if _merit(word := words[row]) > _merit(best):
-                best = replace(word, lines=boxed.lines, extras=None)
+                best = replace(word, lines=boxed.lines, blocks=boxed.blocks, extras=None)
     return best
 
 

@@ -10,7 +10,7 @@ from .words import STACKED, Words
 _REACH = Reach(gap=2.0, overlap=0.7, drift=0.6, height_ratio=2.0)
 
 
-def sort_into_lines(words: Words) -> Words:
+def in_reading_order(words: Words) -> Words:
     """``words`` in reading order, with the number of each one's line in ``lines``."""
     if len(words) == 0:
         return words

@@ -14,7 +14,7 @@ from .settings import Settings
 from .words import LAYOUTS, VERTICAL_KINDS, Words
 
 _READ_FIELDS = ("text", "text_score", "sure")
-_FOUND_FIELDS = ("score", "polygon", "angle", "mirrored", "line")
+_FOUND_FIELDS = ("score", "polygon", "angle", "mirrored", "line", "block")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class Word:
         polygon: (x, y) points along the top of the letters from the first, and back along the
             bottom.
         angle: the reading direction in degrees, counter-clockwise, in (-180, 180].
-        line: the number of its line.
+        line: the number of its line, or of its row in a list or table.
+        block: the number of its block, such as a column or a table.
         layout: "line", or "stacked" for upright letters in a column.
         raw_text: with ``allow`` or ``lexicon``, the plain reading.
         vertical: from VTI models, "top-to-bottom", "bottom-to-top" or "stacked".
@@ -51,6 +52,7 @@ class Word:
     angle: float
     mirrored: bool
     line: int
+    block: int
     layout: str
     alternatives: list[Alternative]
     raw_text: str | None
@@ -107,6 +109,7 @@ class Page:
             _rounded(words.boundaries.points, 1),
             *_directions(words.boundaries),
             words.lines.tolist(),
+            words.blocks.tolist(),
             [LAYOUTS[layout] for layout in words.layouts],
             [[other] if other.text else [] for other in others],
             raw_texts,
@@ -120,7 +123,9 @@ class Page:
 
     @property
     def text(self) -> str:
-        return "\n".join(line.text for line in self.lines)
+        """One line of text for each line, and a blank one between blocks."""
+        blocks = groupby(self.lines, lambda line: line.words[0].block)
+        return "\n\n".join("\n".join(line.text for line in lines) for _, lines in blocks)
 
     def to_dict(self) -> dict[str, Any]:
         """As one line of ``iats read``."""

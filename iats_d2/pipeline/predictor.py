@@ -22,7 +22,7 @@ from .constraints import Constraints
 from .cores import claim, usable_cores
 from .crops import best_in_crop
 from .export_file import SHIPPED_EXPORT, ExportFile, is_named_as_export
-from .layout import sort_into_lines
+from .layout import in_reading_order
 from .model import Model
 from .onnx_model import OnnxModel
 from .photos import Photo, read_photo
@@ -172,7 +172,7 @@ class Predictor(ABC, Generic[Result]):
     def _found(self, photos: Sequence[np.ndarray]) -> list[Words]:
         large = any(each.shape[0] * each.shape[1] > _PIXEL_BUDGET for each in photos)
         with self._one_large_photo if large else nullcontext():
-            return list(map(sort_into_lines, self.backend.spot(photos)))
+            return list(map(in_reading_order, self.backend.spot(photos)))
 
     def _read(self, pixels: np.ndarray, polygons: Sequence[np.ndarray]) -> Words:
         self._require_reader()

@@ -52,7 +52,8 @@ class Words(Columns):
         image_index: each word's photo in its batch.
         groups: what found it, such as one scale of one photo. Words of a group are no duplicates.
         alternatives: the text in another order that came close, or an empty one.
-        lines: the number of its line.
+        lines: the number of its line, or of its row in a list or table.
+        blocks: the number of its block, such as a column or a table.
         sure: until the calibration has its say, whether nothing speaks against the text.
         raw_texts: the texts before the caller's constraints, if there are any.
         extras: whatever else the detector says of each word, such as an R-CNN's ``Instances``.
@@ -68,6 +69,7 @@ class Words(Columns):
     alternatives: np.ndarray
     alternative_boundaries: Boundaries
     lines: np.ndarray
+    blocks: np.ndarray
     sure: np.ndarray
     raw_texts: np.ndarray | None = None
     extras: Any = None
@@ -93,6 +95,7 @@ class Words(Columns):
             alternatives=np.full(count, "", object),
             alternative_boundaries=boundaries,
             lines=np.arange(count),
+            blocks=np.zeros(count, int),
             sure=np.ones(count, bool),
         )
 
