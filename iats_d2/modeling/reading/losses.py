@@ -40,12 +40,15 @@ def reading_losses(
         labelled |= words.gt_blank
     trained = labelled & (classes != Charset.UNKNOWN).all(1)
 
+    # Eq. 19 has no such loss, and it takes wrong orders or stacked words to learn anything.
+    teaches_pose = reader.wrong_order_share > 0 or reader.characters is not None
     idle = 0.0 * source.tensor[0, 0, 0, 0]  # Shared features must count too.
     text_loss = pose_loss = character_loss = idle
     # The true aspect picks the width, so that a loader can fill a batch with one width.
     strips = reader.encode(source, words.image_index, boundaries, truth.aspects())
     for rows, size, sequences in strips:
-        pose_loss = pose_loss + reader.pose.losses(sequences, words[rows], views[rows]).sum()
+        if teaches_pose:
+            pose_loss = pose_loss + reader.pose.losses(sequences, words[rows], views[rows]).sum()
         trained[rows] &= reader.recognizer.fits(sequences, classes[rows])
         if not (kept := trained[rows]).any():
             continue
@@ -67,11 +70,13 @@ def reading_losses(
                 )
                 character_loss = character_loss + loss * boxed.sum()
     _report_unwritable(reader, words.gt_transcripts[labelled & ~trained])
-    if reader.characters is not None or not trained.any():
+    if reader.characters is not None or not (teaches_pose and trained.any()):
         text_loss = text_loss + idle_loss(reader)
 
     characters = (classes[trained] != 0).sum().clamp(min=1)
-    losses = {"loss_text": text_loss / characters, "loss_pose": pose_loss / max(len(words), 1)}
+    losses = {"loss_text": text_loss / characters}
+    if teaches_pose:
+        losses["loss_pose"] = pose_loss / max(len(words), 1)
     if (spelling := reader.recognizer.spelling) is not None:
         total = spelling(classes[trained]).sum() if trained.any() else idle
         losses["loss_spelling"] = total / (characters + trained.sum())

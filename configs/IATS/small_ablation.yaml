@@ -1,0 +1,63 @@
+# The paper's pipeline, small enough to learn a generated task on a CPU. benchmarks/paper_table.py runs it.
+_BASE_: R_50_DCN_pretrain.yaml
+MODEL:
+  TIMM:
+    NAME: test_resnet
+    PRETRAINED: False
+    DEFORMABLE_STAGES: ()
+  FUSION:
+    IN_FEATURES: ("stride4", "stride8", "stride16")
+    CHANNELS: (64, 64, 64)
+    RECOGNITION_CHANNELS: 64
+  IATS:
+    PRETRAIN_SCHEDULE: True
+  IBM:
+    STRIDE: 4
+  REM:
+    CHANNELS: 48
+  BRM:
+    CHANNELS: 32
+    NUM_LAYERS: 1
+    ITERATIONS_TRAIN: 2
+    ITERATIONS_TEST: 2
+  DSM:
+    CHANNELS: 16
+  READER:
+    CHARSET: ABCDEFGHIJKLMNOPQRSTUVWXYZ
+    EXTEND_CHARSET: False
+    HEIGHT: 4
+    WIDTHS: (24,)
+    CONVS: ((64, 1, 1), (96, 2, 1), (96, 2, 1))
+    HIDDEN_SIZE: 96
+    MAX_LENGTH: 8
+    LOSS_WEIGHT: 1.0
+DATASETS:
+  TRAIN: ()
+  TEST: ()
+DATALOADER:
+  NUM_WORKERS: 0
+  CACHE_PHOTOS: True
+INPUT:
+  MIN_SIZE_TEST: 1024
+  MAX_SIZE_TEST: 1024
+  TEXT:
+    CROP_SIZE: 160
+    HEIGHT_RANGE: (18, 28)
+    ROTATION_SHARE: 1.0
+    MIRROR_SHARE: 0.0
+    MAX_UPSCALE: 0.75
+SOLVER:
+  OPTIMIZER: Muon
+  IMS_PER_BATCH: 8
+  BASE_LR: 0.003
+  WEIGHT_DECAY: 0.05
+  LR_SCHEDULER_NAME: WarmupHoldDecayLR
+  WARMUP_ITERS: 50
+  DECAY_SHARE: 0.5
+  MAX_ITER: 6000
+  CHECKPOINT_PERIOD: 500
+TEST:
+  TEXT:
+    PROTOCOL: end-to-end
+SEED: 0
+OUTPUT_DIR: output/small_ablation
