@@ -230,6 +230,8 @@ def _add_solver(solver: CN) -> None:
     solver.LR_FACTORS = ()
     # For LR_SCHEDULER_NAME "WarmupHoldDecayLR": the last share of the run, in which the rate falls.
     solver.DECAY_SHARE = 0.3
+    # In fine-tuning, keep what MODEL.WEIGHTS knew: its unlabelled text, replay and batch norms.
+    solver.KEEP_KNOWLEDGE = False
     # Train in bfloat16 on a CPU. Faster with AVX512-BF16 or AMX, and far slower without.
     solver.AMP.CPU_BFLOAT16 = False
 

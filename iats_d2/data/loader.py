@@ -20,8 +20,10 @@ from .catalog import load_dataset, require_text
 from .chance import Rng
 from .coco import Record
 from .crop_batches import bundled, crop_batches
+from .known_text import Knowledge, with_known_text
 from .mapper import TextDatasetMapper, record_photo
 from .synth import Generator
+from .synth.kinds import GENERAL_KINDS
 from .word_crops import WordCrop, WordCutter
 
 Batch = list[dict[str, Any]]
@@ -30,6 +32,7 @@ Source = Callable[[Rng], Iterator[Any]]
 
 _SCENE_SIZE_IN_CROPS = 1.5
 _POOLED_SCENES = 200
+_REPLAY_SHARE = 0.35
 # For each generated sign that a reader gets, the chance of a crop without text.
 _BLANK_SHARE = 0.15
 
@@ -56,8 +59,16 @@ class MixedSamples(IterableDataset):
             yield from (next(streams[i]) for i in rng.choice(len(streams), 1000, p=self.shares))
 
 
-def build_text_train_loader(cfg: CfgNode) -> Iterable[Batch]:
-    """Photos for a model that detects, and word crops for one that only reads."""
+def build_text_train_loader(cfg: CfgNode, known: Knowledge | None = None) -> Iterable[Batch]:
+    """
+    Photos for a model that detects, and word crops for one that only reads.
+
+    Args:
+        known: what fine-tuning is to keep. It labels the photos' other text, and is replayed in
+            generated scenes.
+    """
+    if known is not None and known.teachable:
+        cfg = _with_replay(cfg, known)
     batch_size, uneven = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
     if uneven or batch_size < 1:
         raise InputError("SOLVER.IMS_PER_BATCH must be a multiple of the number of processes")
@@ -74,6 +85,8 @@ def build_text_train_loader(cfg: CfgNode) -> Iterable[Batch]:
     generate: Callable[[Generator, Rng], Iterator[Any]]
     group: Callable[[Iterator[Any]], Iterator[Any]]
     if cfg.MODEL.IATS.DETECT:
+        if known is not None:
+            sources = [partial(with_known_text, known, source) for source in sources]
         size = round(_SCENE_SIZE_IN_CROPS * cfg.INPUT.TEXT.CROP_SIZE)
         generate = partial(_scenes, synth.REUSE, size, cfg.MODEL.TEXT.CLASSES[0])
         group = partial(_mapped_batches, TextDatasetMapper(cfg, is_train=True), batch_size)
@@ -100,6 +113,15 @@ def build_text_train_loader(cfg: CfgNode) -> Iterable[Batch]:
     if cfg.MODEL.IATS.DETECT:
         return loaded
     return crop_batches(loaded, reuse, points, cfg.INPUT.TEXT.AUGMENT, cfg.MODEL.DEVICE)
+
+
+def _with_replay(cfg: CfgNode, known: Knowledge) -> CfgNode:
+    """``cfg``, with replay in each ``SYNTH`` key that the user has not set."""
+    cfg = cfg.clone()
+    cfg.SYNTH["SHARE"] = cfg.SYNTH.SHARE or _REPLAY_SHARE
+    cfg.SYNTH["KINDS"] = cfg.SYNTH.KINDS or GENERAL_KINDS
+    cfg.SYNTH["WORDS"] = cfg.SYNTH.WORDS or ([known.words] if known.words else ())
+    return cfg
 
 
 def _loaded(samples: MixedSamples, workers: int) -> Iterator[Any]:

@@ -35,6 +35,7 @@ from ..model_file import SUFFIX, ModelFile
 from . import solver
 from .checkpointer import TextCheckpointer, stored_charset
 from .configs import resolved
+from .fine_tuning import FreezeNorms, knowledge_to_keep
 from .preflight import check_datasets, fitted_to_labels
 
 _CHECKPOINTS_KEPT = 3
@@ -83,6 +84,7 @@ class TextTrainer(DefaultTrainer):
         built = [
             hooks.IterationTimer(),
             hooks.LRScheduler(),
+            FreezeNorms.of(self.model, self.cfg),
             hooks.EvalHook(self.cfg.TEST.EVAL_PERIOD, self._evaluate),
         ]
         if comm.is_main_process():
@@ -187,7 +189,8 @@ class TextTrainer(DefaultTrainer):
 
     @classmethod
     def build_train_loader(cls, cfg: CfgNode) -> Iterable[list[dict[str, Any]]]:
-        return build_text_train_loader(resolved(cfg))
+        cfg = resolved(cfg)
+        return build_text_train_loader(cfg, knowledge_to_keep(cfg))
 
     @classmethod
     def build_test_loader(cls, cfg: CfgNode, dataset_name: str) -> DataLoader:

@@ -15,7 +15,7 @@ from .fonts import CAP_HEIGHT, FontLibrary
 from .kinds import KINDS, Finish
 from .layout import Word, lay_out
 from .paint import draw_clutter, draw_ornament
-from .vocabulary import Vocabulary
+from .vocabulary import Vocabulary, WordSource
 from .writer import Writer
 
 # In pixels, the capitals of a scene's largest signs.
@@ -49,7 +49,7 @@ class Generator:
     def __init__(
         self,
         fonts: Sequence[StrPath] = (),
-        words: Sequence[StrPath] = (),
+        words: Sequence[WordSource] = (),
         backgrounds: Sequence[StrPath] = (),
         charset: str = LATIN,
         kinds: Sequence[str] = (),

@@ -121,3 +121,10 @@ KINDS = {
     ),
     "other-script": Kind(rule="other_script", max_lines=2, spaced_share=0, curved_share=0.1),
 }
+
+# A little of all that the shipped model reads.
+GENERAL_KINDS = (
+    *("straight", "perspective", "curved") * 4,
+    *("stacked", "prose", "label", "receipt") * 2,
+    *("lone", "spaced", "table", "plate", "container", "seven-segment", "dot-matrix"),
+)

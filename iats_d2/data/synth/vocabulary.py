@@ -12,6 +12,8 @@ from ..catalog import is_dataset, load_labels
 from ..chance import Rng, pick, pick_weighted
 from ..coco import words_of
 
+WordSource = StrPath | list[str]
+
 _MADE_UP_SHARE = 0.07
 # Text that a reader must tell from a row of rings or bars.
 _ORNAMENTAL = (*("0" * count for count in range(2, 9)), "OOO", "ooo", "II", "III", "III", "11111")
@@ -21,15 +23,17 @@ _DIGITS_LIKE_LETTERS = dict(zip("ILOSBZGEAT", "1105826347", strict=True))
 class Vocabulary:
     """
     Args:
-        sources: files of words, or datasets. Without any, words are made up from the charset.
+        sources: lists or files of words, or datasets. Without any, words are made up.
     """
 
-    def __init__(self, sources: Sequence[StrPath], charset: str) -> None:
+    def __init__(self, sources: Sequence[WordSource], charset: str) -> None:
         self._characters = [c for c in charset if not c.isspace() and c != UNKNOWN_CHARACTER]
         if not self._characters:
             raise InputError("the charset has no character to draw")
         self._allowed = frozenset(self._characters)
-        self._lists = [self._read_words(str(source)) for source in sources]
+        self._lists = [
+            each if isinstance(each, list) else self._read_words(str(each)) for each in sources
+        ]
         # By the square root, a short list of apt words still counts beside a dictionary.
         self._list_weights = {index: len(words) ** 0.5 for index, words in enumerate(self._lists)}
         letters = [c for c in self._characters if c.isalpha()] or self._characters

@@ -1,5 +1,6 @@
 """The network behind ``pipeline.spelling``."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -22,3 +23,14 @@ class SpellingModel(nn.Module):
         predicted = self.classifier(states).float().log_softmax(-1)
         written = F.pad((classes != 0).float(), (1, 0), value=1)
         return -predicted.gather(2, padded[:, 1:, None])[..., 0] * written
+
+    @torch.no_grad()
+    def sample(self, count: int, length: int, generator: torch.Generator) -> Tensor:
+        """The classes (count, length) of random texts like those that it learnt from."""
+        written, state = [torch.ones(count, 1, dtype=torch.long)], None
+        previous = torch.zeros(count, 1, dtype=torch.long)
+        for _ in range(length):
+            output, state = self.gru(self.embedding(previous), state)
+            previous = self.classifier(output[:, 0]).softmax(-1).multinomial(1, generator=generator)
+            written.append(previous * (written[-1] != 0))
+        return torch.cat(written[1:], dim=1)

@@ -1,0 +1,61 @@
+"""What a model already knows, as training data: the unlabelled text that it finds, and words."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from ..pipeline.ocr import OCR
+from .chance import Rng
+from .coco import Record, make_annotation, polygon_of, words_of
+from .mapper import record_photo
+
+# A found word with more of its area under a label, or a label under it, is that label's.
+_MAX_OVERLAP = 0.2
+
+
+class Knowledge(NamedTuple):
+    """
+    Args:
+        words: like those that ``ocr`` learnt from, for the generator to write.
+        teachable: False if the labels part text differently, as lines do, so that the model's own
+            words would contradict them.
+    """
+
+    ocr: OCR
+    words: list[str]
+    teachable: bool = True
+
+
+def unlabelled_words(known: Knowledge, record: Record) -> list[dict[str, Any]]:
+    """Annotations of the words that are found beside the labels. Unsure ones are don't-care."""
+    words = known.ocr(record_photo(record)).words
+    polygons = [np.array(word.polygon) for word in words]
+    labels = [polygon_of(word) for word in words_of(record)]
+    found, labelled = _shapes(polygons), _shapes([each for each in labels if len(each) > 2])
+    word, label = shapely.STRtree(labelled).query(found, "intersects")
+    shared = shapely.area(shapely.intersection(found[word], labelled[label]))
+    smaller = np.minimum(shapely.area(found[word]), shapely.area(labelled[label]))
+    taken = set(word[shared > _MAX_OVERLAP * smaller])
+    return [
+        make_annotation(polygon, word.text or "", word.layout, not (word.sure and known.teachable))
+        for index, (word, polygon) in enumerate(zip(words, polygons, strict=True))
+        if index not in taken
+    ]
+
+
+def with_known_text(
+    known: Knowledge, records: Callable[[Rng], Iterator[Record]], rng: Rng
+) -> Iterator[Record]:
+    """A photo is read when it is first drawn, as a short run never sees most of a large dataset."""
+    found: dict[Any, list[dict[str, Any]]] = {}
+    for record in records(rng):
+        key = record["file_name"], record.get("image_id")
+        if key not in found:
+            found[key] = unlabelled_words(known, record)
+        yield record | {"annotations": [*record.get("annotations", ()), *found[key]]}
+
+
+def _shapes(polygons: list[np.ndarray]) -> np.ndarray:
+    return shapely.make_valid(np.array(list(map(shapely.Polygon, polygons)), object))
