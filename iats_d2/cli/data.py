@@ -1,21 +1,22 @@
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
+from ..errors import InputError
 from .messages import with_progress
 from .options import Device, Weights
 
-data = Typer(help="Convert, check and look at labelled photos.", no_args_is_help=True)
+data = Typer(help="Convert, export, check and look at labelled photos.", no_args_is_help=True)
 
 Dataset = Annotated[str, Argument(help="A COCO file, a list of word crops, or a registered name.")]
 _FORMATS = (
-    "adelaidet, coco, ctw1500, icdar2013, icdar2015, labelme, mlt, mmocr, polygons, ppocr, "
-    "textocr, total-text or total-text-mat."
+    "adelaidet, coco, ctw1500, icdar2013, icdar2015, label-studio, labelme, mlt, mmocr, polygons, "
+    "ppocr, predictions, textocr, total-text or total-text-mat."
 )
 
 
@@ -43,39 +44,59 @@ def convert(
         Frame | None,
         Option(
             help="What the points were drawn on, where a photo has an EXIF orientation. By "
-            "default the viewer's picture for coco, labelme and ppocr, and else the stored pixels."
+            "default the stored pixels for benchmarks' formats, and else the viewer's picture."
         ),
     ] = None,
     weights: Weights = None,
     device: Device = None,
 ) -> None:
-    """Turn another tool's labels into a dataset."""
+    """Turn another tool's labels, or the results of `iats read`, into a dataset."""
     from ..data.conversion import DATASET, split_off, with_photos, write_datasets
     from ..data.formats import carries_order, get_format, read_labels
-    from ..data.order import clockwise
+    from ..data.review import after_review
     from ..outputs import check_outputs
 
     outputs = [out, val] if val else [out]
     records = read_labels(source_format, labels)
     sources = [*labels, *(record["source"] for record in records)]
     check_outputs([(path, DATASET) for path in outputs], sources)
-    folder = images or (labels[0] if labels[0].is_dir() else labels[0].parent)
-    records = with_photos(records, folder, frame or get_format(source_format).frame)
+    if images is None and source_format != "predictions":
+        images = labels[0] if labels[0].is_dir() else labels[0].parent
+    frame_name = frame or get_format(source_format).frame
+    records = with_photos(_without_passed_over(records), images, frame_name)
+    if get_format(source_format).write:
+        records = list(after_review(records))
 
     given = [list(record["annotations"]) for record in records]
-    if reorder or (reorder is None and not carries_order(source_format, labels)):
-        _recover_order(records, weights, device)
-    elif source_format != "coco":
-        for record in records:
-            record["annotations"] = list(map(clockwise, record["annotations"]))
+    if reorder or source_format not in ("coco", "predictions"):
+        by_reading = not carries_order(source_format, labels) if reorder is None else reorder
+        _put_in_order(records, by_reading, bool(reorder), weights, device)
     _report_changes(records, given)
 
     parts = split_off(records, val_share, seed) if val else [records]
     write_datasets(datasets := dict(zip(outputs, parts, strict=True)))
     for path, part in datasets.items():
-        words = sum(not word["iscrowd"] for record in part for word in record["annotations"])
-        print(f"Wrote {len(part)} photos and {words} words to {path}")
+        _report_written(part, path)
     check(list(map(str, outputs)))
+
+
+@data.command()
+def export(
+    dataset: Dataset,
+    tool: Annotated[str, Option("--to", help="label-studio, labelme or ppocr.")],
+    out: Annotated[Path, Option(help="A new folder, for the labels and copies of the photos.")],
+) -> None:
+    """Write a dataset for correction in a labelling tool. `convert` brings it back."""
+    from ..data.catalog import load_dataset, require_text
+    from ..data.formats import get_writer
+    from ..data.review import export_for_review
+    from ..outputs import check_new_folder
+
+    write = get_writer(tool)
+    check_new_folder(out)
+    require_text(dataset, records := load_dataset(dataset))
+    export_for_review(with_progress(records, "Copying"), out, write)
+    _report_written(records, out)
 
 
 @data.command()
@@ -126,15 +147,53 @@ def preview(
     print(f"Wrote {out}")
 
 
-def _recover_order(records: list[dict[str, Any]], weights: str | None, device: str | None) -> None:
-    from ..data.order import recover_order
+def _without_passed_over(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    sources = defaultdict(list)
+    for record in records:
+        sources[record.get("passed_over")].append(record["source"])
+    notes = [f"{len(s)} {kind}, such as {s[0]}" for kind, s in sources.items() if kind]
+    if None not in sources:
+        raise InputError(f"nothing to convert but {notes[0]}")
+    for note in notes:
+        print(f"Passed over {note}", file=sys.stderr)
+    return [record for record in records if "passed_over" not in record]
+
+
+def _put_in_order(
+    records: list[dict[str, Any]],
+    by_reading: bool,
+    all_words: bool,
+    weights: str | None,
+    device: str | None,
+) -> None:
+    """Unless ``all_words``, those that a record's ``ordered`` vouches for stay as they are."""
+    from ..data.order import clockwise, recover_order
     from ..pipeline.ocr import OCR
     from ..pipeline.photos import read_photo
 
-    ocr = OCR(weights, device=device)
+    load_ocr = cache(partial(OCR, weights, device=device))
     for record in with_progress(records, "Ordering"):
-        read = partial(ocr.read_as_drawn, read_photo(record["file_name"]))
-        record["annotations"] = recover_order(record["annotations"], read)
+        words, ordered = record["annotations"], None if all_words else record.get("ordered")
+        pending = [index for index in range(len(words)) if not (ordered and ordered[index])]
+        if pending and by_reading:
+            read = partial(load_ocr().read_as_drawn, read_photo(record["file_name"]))
+            redrawn = recover_order([words[index] for index in pending], read)
+        else:
+            redrawn = [clockwise(words[index]) for index in pending]
+        for index, word in zip(pending, redrawn, strict=True):
+            words[index] = word
+
+
+def _report_written(records: list[dict[str, Any]], path: Path) -> None:
+    from ..data.coco import words_of
+
+    words = [word for record in records for word in words_of(record)]
+    cared = sum(not word.get("iscrowd") for word in words)
+    print(f"Wrote {len(records)} photos and {cared} words to {path}")
+    if by_model := sum(bool(record.get("model_labelled")) for record in records):
+        print(f"  {by_model} photos are model-labelled: nobody has checked them")
+    if unsure := sum("unsure" in word for word in words):
+        print(f"  {unsure} more words are unsure, and don't-care until they are corrected")
 
 
 def _report_changes(records: list[dict[str, Any]], given: list[list[dict[str, Any]]]) -> None:

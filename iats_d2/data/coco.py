@@ -2,7 +2,8 @@
 The dataset format: COCO, with one polygon in reading order and a ``text`` for each annotation.
 
 In memory a dataset is a list of Detectron2's records. The annotations of words also hold ``text``,
-``layout`` and at times ``char_boxes``. Categories that never have a text are ordinary COCO objects.
+``layout`` and at times ``char_boxes`` or ``unsure``. Categories that never have a text are ordinary
+COCO objects. A record whose words no person has checked is ``model_labelled``.
 """
 
 import json
@@ -26,6 +27,7 @@ OnError = Callable[[InputError], None]
 
 # COCO's optional header, by which a conversion knows the files that it may replace.
 CONVERTED = {"info": {"description": "Written by iats data convert"}}
+EXPORTED = {"info": {"description": "Written by iats data export"}}
 
 
 def make_annotation(
@@ -42,6 +44,11 @@ def make_annotation(
         "bbox_mode": BoxMode.XYWH_ABS,
         **extra,
     }
+
+
+def as_unsure(word: dict[str, Any]) -> dict[str, Any]:
+    """A guess that awaits a person. It keeps its text, but is don't-care until then."""
+    return word | {"iscrowd": 1, "unsure": True}
 
 
 def polygon_of(annotation: dict[str, Any]) -> np.ndarray:
@@ -115,7 +122,7 @@ def load_with_categories(
                 "height": int(image["height"]),
                 "width": int(image["width"]),
                 "annotations": [],
-            }
+            } | _labeller(image)
     for number, annotation in enumerate(annotations, 1):
         id_ = annotation.get("id", number)
         try:
@@ -132,6 +139,10 @@ def load_with_categories(
         except InputError as error:
             on_error(error)
     return list(records.values()), categories
+
+
+def _labeller(image: dict[str, Any]) -> dict[str, bool]:
+    return {"model_labelled": True} if image.get("model_labelled") else {}
 
 
 def _other_object(annotation: dict[str, Any]) -> dict[str, Any]:
@@ -160,7 +171,7 @@ def _word(annotation: dict[str, Any]) -> dict[str, Any]:
         if np.shape(annotation["char_boxes"]) != (len(text.replace(" ", "")), 8):
             raise ValueError("'char_boxes' needs 8 numbers for each character but the space")
         word["char_boxes"] = annotation["char_boxes"]
-    return word
+    return as_unsure(word) if iscrowd and annotation.get("unsure") else word
 
 
 def write_text_json(records: list[Record], json_file: StrPath) -> None:
@@ -170,14 +181,23 @@ def write_text_json(records: list[Record], json_file: StrPath) -> None:
 
 
 def is_converted(path: Path) -> bool:
-    return first_bytes(path).startswith(json.dumps(CONVERTED).removesuffix("}").encode())
+    return _has_header(path, CONVERTED)
+
+
+def is_exported(path: Path) -> bool:
+    return _has_header(path, EXPORTED)
+
+
+def _has_header(path: Path, header: dict[str, Any]) -> bool:
+    return first_bytes(path).startswith(json.dumps(header).removesuffix("}").encode())
 
 
 def encode_dataset(records: list[Record], header: dict[str, Any] | None = None) -> bytes:
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for image_id, record in enumerate(records, 1):
-        images.append({"id": image_id} | {k: record[k] for k in ("file_name", "width", "height")})
+        image = {key: record[key] for key in ("file_name", "width", "height")}
+        images.append({"id": image_id} | image | _labeller(record))
         for annotation in record["annotations"]:
             fields = {key: value for key, value in annotation.items() if key != "bbox_mode"}
             fields["area"] = abs(signed_area(polygon_of(annotation)))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import compress
 from pathlib import Path
@@ -20,26 +20,17 @@ from .photo_finder import PhotoFinder
 DATASET = Kind("result of `iats data convert`", is_converted, ".json")
 
 
-def with_photos(records: Sequence[Record], folder: Path, frame: str = "viewer") -> list[Record]:
+def with_photos(
+    records: Sequence[Record], folder: Path | None, frame: str = "viewer"
+) -> list[Record]:
     """
-    ``records`` with the path and size of their photos, which lie somewhere under ``folder``, and
-    with their points moved from ``frame`` to the viewer's.
+    ``records`` with the path and size of their photos, and with their points moved from ``frame``
+    to the viewer's. The photos lie somewhere under ``folder``, or with None just as they are named.
     """
-    paths = find_files([folder], PHOTO_SUFFIXES)
-    finders = [
-        (spell, PhotoFinder([spell(path.absolute()) for path in paths], spell(folder.absolute())))
-        for spell in (os.fspath, _stem, _unpadded_stem)
-    ]
+    find = _as_named if folder is None else _search_under(folder)
     found: dict[Path, Record] = {}
     for record in records:
-        source, name, anywhere = record["source"], record["file_name"], "any_folder" in record
-        tries = (finder.find(spell(name), anywhere) for spell, finder in finders)
-        if not (matches := next(filter(None, tries), None)):
-            wanted = Path(name).name if anywhere else name
-            raise InputError(f"{source}: no photo under {folder} is named {wanted}")
-        path, *others = (paths[index] for index in matches)
-        if others:
-            raise InputError(f"{source}: could label {path} or {others[0]}; narrow --images down")
+        source, path = record["source"], find(record)
         if path in found:
             raise InputError(f"{source}: {path} is labelled in {found[path]['source']} too")
         probe = probe_photo(path)
@@ -49,6 +40,33 @@ def with_photos(records: Sequence[Record], folder: Path, frame: str = "viewer") 
         height, width = probe.size
         found[path] = record | {"width": width, "height": height}
     return list(found.values())
+
+
+def _as_named(record: Record) -> Path:
+    if not (path := Path(record["file_name"])).is_file():
+        raise InputError(f"{record['source']}: {path} is not there; give its folder as --images")
+    return path
+
+
+def _search_under(folder: Path) -> Callable[[Record], Path]:
+    paths = find_files([folder], PHOTO_SUFFIXES)
+    finders = [
+        (spell, PhotoFinder([spell(path.absolute()) for path in paths], spell(folder.absolute())))
+        for spell in (os.fspath, _stem, _unpadded_stem)
+    ]
+
+    def find(record: Record) -> Path:
+        source, name, anywhere = record["source"], record["file_name"], "any_folder" in record
+        tries = (finder.find(spell(name), anywhere) for spell, finder in finders)
+        if not (matches := next(filter(None, tries), None)):
+            wanted = Path(name).name if anywhere else name
+            raise InputError(f"{source}: no photo under {folder} is named {wanted}")
+        path, *others = (paths[index] for index in matches)
+        if others:
+            raise InputError(f"{source}: could label {path} or {others[0]}; narrow --images down")
+        return path
+
+    return find
 
 
 def _stem(path: StrPath) -> str:

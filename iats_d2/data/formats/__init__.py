@@ -1,8 +1,9 @@
 """
-Readers of other tools' label files.
+Readers of other tools' label files, and writers for the labelling tools.
 
-Each gives records whose ``file_name`` is the label file's own word for the photo, which may lack
-its folder or suffix, and whose ``source`` says where that was read.
+A reader gives records whose ``file_name`` is the label file's own word for the photo, which may
+lack its folder or suffix, and whose ``source`` says where that was read. Where a tool tells,
+``checked`` says whether a person has passed the photo.
 """
 
 import zipfile
@@ -12,8 +13,12 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from ...files import StrPath, find_files
-from ..coco import Record, is_converted
-from . import documents, lines, total_text
+from ..coco import Record, is_converted, is_exported
+from . import documents, label_studio, labelme, lines, ppocr, predictions, total_text
+from .labels import LabelFiles
+
+# Takes records whose photos all lie in one folder, and that folder's name.
+Writer = Callable[[Sequence[Record], str], LabelFiles]
 
 
 class Format(NamedTuple):
@@ -24,6 +29,7 @@ class Format(NamedTuple):
     # What its points are drawn on: a photo's "stored" pixels, as in the benchmarks and the sets
     # made from them, or the photo as a "viewer" shows it, after its EXIF orientation.
     frame: str = "stored"
+    write: Writer | None = None
 
 
 FORMATS = {
@@ -32,11 +38,13 @@ FORMATS = {
     "ctw1500": Format(documents.read_ctw1500, ".xml", ordered=True),
     "icdar2013": Format(lines.read_icdar2013, ".txt"),
     "icdar2015": Format(lines.read_icdar2015, ".txt"),
-    "labelme": Format(documents.read_labelme, ".json", frame="viewer"),
+    "label-studio": Format(label_studio.read, ".json", frame="viewer", write=label_studio.write),
+    "labelme": Format(labelme.read, ".json", frame="viewer", write=labelme.write),
     "mlt": Format(lines.read_mlt, ".txt"),
     "mmocr": Format(documents.read_mmocr, ".json"),
     "polygons": Format(lines.read_polygons, ".txt"),
-    "ppocr": Format(documents.read_ppocr, "label.txt", frame="viewer"),
+    "ppocr": Format(ppocr.read, "label.txt", frame="viewer", write=ppocr.write),
+    "predictions": Format(predictions.read, ".jsonl", ordered=True, frame="viewer"),
     "textocr": Format(documents.read_textocr, ".json", ordered=True),
     "total-text": Format(total_text.read_txt, ".txt"),
     "total-text-mat": Format(total_text.read_mat, ".mat"),
@@ -49,6 +57,13 @@ def get_format(name: str) -> Format:
     return FORMATS[name]
 
 
+def get_writer(name: str) -> Writer:
+    writers = {key: each.write for key, each in FORMATS.items() if each.write}
+    if name not in writers:
+        raise InputError(f"cannot export to {name!r}; choose from {', '.join(writers)}")
+    return writers[name]
+
+
 def carries_order(name: str, paths: Sequence[StrPath]) -> bool:
     """DPText's ``*_pos.json`` files start every polygon at the photo's upper left."""
     return get_format(name).ordered and not any(Path(p).stem.endswith("_pos") for p in paths)
@@ -59,8 +74,9 @@ def read_labels(name: str, paths: Sequence[StrPath]) -> list[Record]:
     read, suffix, *_ = get_format(name)
     records: list[Record] = []
     for path in find_files(paths, [suffix]):
-        if name != "coco" and is_converted(path) and path not in map(Path, paths):
-            continue  # An earlier conversion lies among the labels.
+        ours = name != "coco" and (is_converted(path) or is_exported(path))
+        if ours and path not in map(Path, paths):
+            continue  # A dataset of our own lies among the labels.
         if path.suffix.lower() != ".zip":
             records += read(path)
             continue

@@ -1,6 +1,5 @@
 """Formats in JSON and XML."""
 
-import json
 import string
 from collections import Counter
 from collections.abc import Iterator
@@ -13,18 +12,14 @@ import numpy as np
 from ...errors import InputError, located
 from ...files import read_json
 from ...structures import PRINTABLE_ASCII, UNKNOWN_CHARACTER
-from ...tables import read_rows
 from ..coco import Record, load_text_json, words_of
-from .labels import ANY_FOLDER, box_corners, photo, word
+from .labels import photo, word
 
 # The characters of AdelaiDet's `rec` codes, by the code that pads them.
 _VOCABULARIES = {
     96: PRINTABLE_ASCII + UNKNOWN_CHARACTER,
     37: string.ascii_lowercase + string.digits + UNKNOWN_CHARACTER,
 }
-# What PPOCRLabel writes for a word that is illegible or not yet read.
-_PPOCR_PLACEHOLDERS = ("*", "TEMPORARY", "NULL", "待识别", "无法识别")
-_LABELME_OUTLINES = ("polygon", "rectangle", "oriented_rectangle", "quadrilateral", "rotation")
 _STEPS = np.linspace(0, 1, 8)[:, None]
 _CUBIC_BEZIER = [1, 3, 3, 1] * _STEPS ** np.arange(4) * (1 - _STEPS) ** np.arange(4)[::-1]
 
@@ -84,48 +79,6 @@ def read_textocr(path: Path) -> Iterator[Record]:
             words = _words_of(records, str(annotation["image_id"]))
             words.append(word(annotation["points"], text, dont_care=text == "."))
     yield from records.values()
-
-
-def read_ppocr(path: Path) -> Iterator[Record]:
-    for number, cells, _ in read_rows(path, "\t"):
-        with located(place := f"{path}: line {number}"):
-            if len(cells) != 2:
-                raise ValueError("expected a path, a tab and a JSON list")
-            words = []
-            for shape in json.loads(cells[1]):
-                text = shape["transcription"]
-                dont_care = bool(shape.get("difficult")) or text in _PPOCR_PLACEHOLDERS
-                words.append(word(shape["points"], text, dont_care))
-        yield photo(place, cells[0].strip(), words)
-
-
-def read_labelme(path: Path) -> Iterator[Record]:
-    document = read_json(path)
-    with located(path):
-        shapes, name = list(document["shapes"]), f"{path.parent}/{document['imagePath']}"
-        size = {"width": document.get("imageWidth"), "height": document.get("imageHeight")}
-        record: Record = photo(path, name, [], **size) | ANY_FOLDER
-    for number, shape in enumerate(shapes, 1):
-        with located(f"{path}: shape {number}"):
-            points, kind = shape["points"], shape.get("shape_type") or "polygon"
-            if kind not in _LABELME_OUTLINES:
-                raise ValueError(f"a {kind} outlines no word; draw a polygon or a rectangle")
-            if kind == "rectangle" and len(points) == 2:
-                points = box_corners(*points[0], *points[1])
-            text = _labelme_text(shape)
-            record["annotations"].append(word(points, text, bool(shape.get("difficult"))))
-    yield record
-
-
-def _labelme_text(shape: dict[str, Any]) -> str:
-    """
-    In labelme the label is the word, and the description a remark. In X-AnyLabeling, whose shapes
-    have ``difficult``, the label is a class such as "text", and the description is the word.
-    """
-    label, description, anylabeling = shape["label"], shape.get("description"), "difficult" in shape
-    if description and (anylabeling or label == "text"):
-        return description
-    return "" if anylabeling and label == "text" else label
 
 
 def read_ctw1500(path: Path) -> Iterator[Record]:
