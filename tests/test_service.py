@@ -32,7 +32,7 @@ def test_read_answers_as_iats_read_does(client, capsys):
     assert client.post("/read", content=PHOTO.read_bytes()).json() == wanted | {"file_name": ""}
     answer = client.post("/read", files={"file": ("a.jpg", PHOTO.read_bytes())}).json()
     assert answer == wanted | {"file_name": "a.jpg"}
-    assert Result(**answer).model_dump(mode="json") == answer
+    assert Result(**answer).model_dump(mode="json", exclude_unset=True) == answer
 
 
 def test_a_large_upload_never_touches_the_disk(client, monkeypatch):
@@ -83,7 +83,22 @@ def test_the_docs_describe_the_service_and_load_nothing_from_elsewhere(client):
     assert set(client.get("/openapi.json").json()["paths"]) == {"/read", "/health"}
     assert "POST /read" in client.get("/docs").text
     for path in ("/", "/docs"):
-        assert "//" not in client.get(path).text
+        assert "//" not in client.get(path).text.replace(f"{LOCAL}/read\n", "")
+
+
+def test_the_docs_are_enough_to_call_the_service_from(ocr):
+    bearer = {"authorization": "Bearer secret"}
+    with TestClient(create_app(ocr, "secret"), LOCAL, headers=bearer) as client:
+        page, api = client.get("/docs").text, client.get("/openapi.json").json()
+        answer = client.post("/read", content=PHOTO.read_bytes()).json()
+    assert f'@photo.jpg -H "Authorization: Bearer $IATS_TOKEN" {LOCAL}/read' in page
+    assert all(each in page for each in ("<td>403", "<td>vertical", "EXIT", "?token=TOKEN"))
+    assert "`" not in page and "secret" not in page
+    assert len(api["paths"]["/read"]["post"]["security"]) == 2
+    assert "security" not in api["paths"]["/health"]["get"]
+    (example,) = api["components"]["schemas"]["Result"]["examples"]
+    assert Result(**example).model_dump(mode="json", exclude_unset=True) == example
+    assert example["instances"][0].keys() == answer["instances"][0].keys()
 
 
 def test_a_full_queue_answers_503_and_blocks_nothing_else(ocr):

@@ -1,14 +1,14 @@
 """What the service answers, for its OpenAPI description."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Alternative(BaseModel):
-    text: str
-    angle: float
-    mirrored: bool
+    text: str = Field(description="What it reads as that way round.")
+    angle: float = Field(description="The reading direction that way round.")
+    mirrored: bool = Field(description="Whether it would be a mirror image.")
 
 
 class Word(BaseModel):
@@ -25,9 +25,36 @@ class Word(BaseModel):
     block: int = Field(description="The number of its block, such as a column or a table.")
     layout: Literal["line", "stacked"] = Field(description="`stacked` is letters in a column.")
     alternatives: list[Alternative] = Field(description="Another orientation that came close.")
+    vertical: Literal["top-to-bottom", "bottom-to-top", "stacked"] | None = Field(
+        None, description="How a vertical word runs. Only VTI models give this field."
+    )
+
+
+EXAMPLE: dict[str, Any] = {
+    "file_name": "photo.jpg",
+    "width": 1280,
+    "height": 960,
+    "instances": [
+        {
+            "text": "EXIT",
+            "text_score": 0.99,
+            "sure": True,
+            "score": 0.97,
+            "polygon": [[412.0, 80.5], [598.5, 80.5], [598.5, 141.0], [412.0, 141.0]],
+            "angle": 0.0,
+            "mirrored": False,
+            "line": 0,
+            "block": 0,
+            "layout": "line",
+            "alternatives": [],
+        }
+    ],
+}
 
 
 class Result(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})
+
     file_name: str = Field(description="The upload's name, if it had one.")
     width: int = Field(description="In pixels.")
     height: int = Field(description="In pixels.")

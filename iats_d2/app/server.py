@@ -1,4 +1,5 @@
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,6 +9,7 @@ from urllib.parse import urlencode
 import numpy as np
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.security import APIKeyQuery, HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from .. import __version__, pages
@@ -16,7 +18,7 @@ from ..pipeline.ocr import OCR
 from ..pipeline.photos import check_header, read_photo, resize
 from .access import check_access
 from .flaws import find_flaws
-from .schema import Refusal, Result
+from .schema import EXAMPLE, Refusal, Result
 from .uploads import MAX_BYTES, MAX_SECONDS, receive_photo
 
 TITLE = "Let Me Read for You"
@@ -39,11 +41,17 @@ _HEADERS = {
 _REFUSALS = {
     400: "A form without exactly one file.",
     401: "The token is missing or wrong.",
+    403: "The service has no token, and the request names another host or comes from another site.",
     408: f"The upload took over {MAX_SECONDS} seconds.",
     413: f"Over {MAX_BYTES // 10**6} MB or {MAX_PIXELS // 10**6} megapixels.",
     415: "Not a photo, or a damaged one.",
     503: f"{MAX_QUEUE} photos are waiting. Try again after `Retry-After` seconds.",
 }
+# These only describe the token in OpenAPI. `check_access` checks it.
+_TOKEN_SCHEMES: list[Callable[..., Any]] = [
+    HTTPBearer(description="As the header `Authorization: Bearer TOKEN`.", auto_error=False),
+    APIKeyQuery(name="token", description="In the address, as `?token=TOKEN`.", auto_error=False),
+]
 _FILE = {"type": "string", "format": "binary"}
 _BODIES = {
     "application/octet-stream": {"schema": _FILE},
@@ -74,7 +82,7 @@ def create_app(ocr: OCR, token: str | None = None) -> FastAPI:
     async def authorize(request: Request) -> None:
         check_access(request, token)
 
-    guarded = APIRouter(dependencies=[Depends(authorize)])
+    guarded = APIRouter(dependencies=[Depends(each) for each in (*_TOKEN_SCHEMES, authorize)])
 
     async def answer(request: Request, present: _Presenter) -> Response:
         def work(name: str, content: bytes) -> Response:
@@ -142,8 +150,16 @@ def create_app(ocr: OCR, token: str | None = None) -> FastAPI:
         return app.openapi()
 
     @guarded.get("/docs", include_in_schema=False)
-    async def docs() -> Response:
-        return HTMLResponse(pages.render("api.html", title=f"{TITLE}: API", api=app.openapi()))
+    async def docs(request: Request) -> Response:
+        page = pages.render(
+            "api.html",
+            title=f"{TITLE}: API",
+            api=app.openapi(),
+            address=request.url_for("read"),
+            needs_token=token is not None,
+            example=json.dumps(EXAMPLE),
+        )
+        return HTMLResponse(page)
 
     @app.middleware("http")
     async def add_headers(

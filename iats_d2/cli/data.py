@@ -126,24 +126,37 @@ def preview(
     ] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same page.")] = 0,
 ) -> None:
-    """Write a page with each photo's outlines, and each straightened word beside its label."""
+    """Write a page of the doubtful labels, and of photos with each straightened word."""
     import numpy as np
 
     from ..data.catalog import load_dataset
+    from ..data.checks import load_leniently
     from ..data.mapper import TextDatasetMapper
     from ..data.preview import write_preview
     from ..outputs import PREVIEW, check_outputs
     from ..training.configs import FINE_TUNING_CONFIG, load_config
 
     check_outputs([(out, PREVIEW)])
-    records = load_dataset(dataset)
-    mapper = TextDatasetMapper(True, detector="priors")
+    records, errors = load_leniently(dataset, load_dataset)
+    if not records:
+        raise InputError(f"{dataset}: the dataset has no photos")
+    notes, augmentations = [], []
+    if count < len(records):
+        notes.append(
+            f"The photos are a random {count} of {len(records)}. "
+            "Broken and doubtful labels were sought in all."
+        )
     if augment:
-        mapper = TextDatasetMapper(load_config(config_file or FINE_TUNING_CONFIG), True)
+        notes.append("The photos are cropped, turned and distorted, as in training.")
+        cfg = load_config(config_file or FINE_TUNING_CONFIG)
+        augmentations = TextDatasetMapper(cfg, True).augmentations.augs
     np.random.seed(seed)
-    chosen = [records[index] for index in sorted(np.random.permutation(len(records))[:count])]
-    title = f"{dataset}: {len(chosen)} of {len(records)} photos"
-    write_preview(out, title, with_progress(chosen, "Drawing"), mapper)
+    chosen = with_progress(sorted(np.random.permutation(len(records))[:count]), "Drawing")
+    malformed = [str(error).removeprefix(f"{dataset}: ") for error in errors]
+    title = Path(dataset).name
+    write_preview(
+        out, records, chosen, augmentations, title=title, notes=notes, malformed=malformed
+    )
     print(f"Wrote {out}")
 
 

@@ -29,7 +29,9 @@ def evaluate(
         list[str] | None,
         Option(help="Add line-fair, tokens, amounts, codes or sure-numbers. Can be repeated."),
     ] = None,
-    report: Annotated[Path | None, Option(help="Write an HTML page of the worst errors.")] = None,
+    report: Annotated[
+        Path | None, Option(help="Write an HTML page of the mistakes, by cause and photo.")
+    ] = None,
     as_json: Annotated[
         bool, Option("--json", help="Print the figures as JSON, unrounded.")
     ] = False,
@@ -45,7 +47,7 @@ def evaluate(
     from ..evaluation.prediction_file import pair_with_truth
     from ..evaluation.protocols import get_protocol
     from ..evaluation.report import write_report
-    from ..evaluation.scoring import Comparison, score_crops
+    from ..evaluation.scoring import Comparison, only_detect, score_crops
     from ..outputs import REPORT, check_outputs
 
     dataset, variant = split_variant(truth)
@@ -69,29 +71,38 @@ def evaluate(
     if predictions:
         photos, unmatched, missing = pair_with_truth(records, truth, predictions)
         if unmatched:
-            notes.append(f"Left out {unmatched} results for photos not in {truth}.")
+            notes.append(f"Left out {unmatched} results for photos not in {Path(truth).name}.")
         if missing:
             notes.append(
                 f"{missing} of {len(records)} photos have no result; their words count as missed."
             )
     else:
         photos = _read(records, cropped, weights, device)
+    if by_model := sum("model_labelled" in each.get("original", each) for each in records):
+        notes.append(
+            f"{by_model} of {len(records)} photos are model-labelled, "
+            "so their scores show only agreement with that model."
+        )
+    if only_detect(photos):
+        notes.append("The predictions have no text, so only the detection figures apply.")
 
     if cropped:
         scores = score_crops(photos)
         table = "accuracy {accuracy:.2f}, exact {exact:.2f}".format(**scores["recognition"])
     else:
-        comparison = Comparison(photos, rule, lexicon_of)
-        scores = comparison.scores()
+        scores = Comparison(photos, rule, lexicon_of).scores()
         if ap:
             scores["average_precision"] = average_precision(photos)
-        if report:
-            notes = write_report(report, f"{truth}, {protocol}", scores, comparison.outcomes, notes)
         table = _table(scores, protocol)
         for name, function in measures.items():
             figures = scores[name.replace("-", "_")] = function(photos)
             listed = ", ".join(f"{key} {round(value, 2):g}" for key, value in figures.items())
             table += f"\n{name}: {listed}"
+        if lexicon:
+            table += f"\nReadings were matched to the lexicon {lexicon.absolute().name}."
+        if report:
+            title = f"{Path(truth).name}, {protocol}"
+            notes += write_report(report, title, table, notes, photos, rule, lexicon_of)
     for note in notes:
         print(note, file=sys.stderr)
     print(json.dumps(scores) if as_json else table)

@@ -1,7 +1,7 @@
 """Finds all that is wrong with a dataset: for ``iats data check``, and before training."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -24,14 +24,20 @@ class Problem(NamedTuple):
         return f"{'error' if self.is_error else 'warning'}: {self.message}"
 
 
+def load_leniently(
+    name: str, load: Callable[[str], list[Record]] = load_labels
+) -> tuple[list[Record], list[InputError]]:
+    """A COCO file's records without its malformed annotations, and their errors. Else ``load``."""
+    errors: list[InputError] = []
+    if name.lower().endswith(".json") and name not in DatasetCatalog:
+        return load_text_json(name, on_error=errors.append), errors
+    return load(name), errors
+
+
 def check_dataset(name: str) -> list[Problem]:
     """``name`` is a registered name or a file."""
-    errors: list[InputError] = []
     try:
-        if name.lower().endswith(".json") and name not in DatasetCatalog:
-            records = load_text_json(name, on_error=errors.append)
-        else:
-            records = load_labels(name)
+        records, errors = load_leniently(name)
     except InputError as error:
         return [Problem(str(error))]
     problems = [Problem(str(error)) for error in errors]

@@ -37,7 +37,7 @@ def export_for_review(records: Iterable[Record], folder: Path, write: Writer) ->
     tools turn and delete photos in place.
     """
     stems = {Path(ORIGINALS).stem}
-    copies = []
+    copies: list[Record] = []
     for record in records:
         name = _copy_photo(record, folder, _unused_stem(record["file_name"], stems))
         copies.append(record | {"file_name": name, "annotations": words_of(record)})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-_MIN_IOU = 0.5
+MIN_IOU = 0.5
 _MAX_SHARE_IN_DONT_CARE = 0.5
 
 
@@ -27,7 +27,7 @@ class Overlaps:
         shared = shapely.area(shapely.intersection(truths, predictions))
         own = shapely.area(predictions)
         self._covered = shared > _MAX_SHARE_IN_DONT_CARE * own
-        self._overlapping = shared > _MIN_IOU * (shapely.area(truths) + own - shared)
+        self._overlapping = shared > MIN_IOU * (shapely.area(truths) + own - shared)
 
     def match(self, cared: np.ndarray, offered: np.ndarray) -> tuple[dict[int, int], list[int]]:
         """

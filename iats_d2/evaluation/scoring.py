@@ -39,6 +39,8 @@ class Outcome(NamedTuple):
     detected: bool = False
     # The normalised edit distance, which is 0 only for a right reading.
     distance: float = 1.0
+    # Which of the photo's predictions it is.
+    prediction_index: int | None = None
 
 
 class Comparison:
@@ -103,10 +105,17 @@ class Comparison:
                 prediction = predictions[matches[index]]
                 text = self._fold(prediction.text or "")
                 distance = min(Levenshtein.normalized_distance(text, a) for a in accepted[index])
-                outcome = outcome._replace(prediction=prediction, distance=distance)
+                outcome = outcome._replace(
+                    prediction=prediction, distance=distance, prediction_index=matches[index]
+                )
             self.outcomes.append(outcome)
         false = sorted(set(counted).difference(matches.values()))
-        self.outcomes += (Outcome(record, None, predictions[index]) for index in false)
+        self.outcomes += (Outcome(record, None, predictions[i], prediction_index=i) for i in false)
+
+
+def only_detect(photos: Sequence[ScoredPhoto]) -> bool:
+    """Whether there are predictions, and none has a text."""
+    return {each.text is None for _, predictions in photos for each in predictions} == {True}
 
 
 def score_crops(photos: Sequence[ScoredPhoto]) -> dict[str, dict[str, float]]:

@@ -2,7 +2,6 @@
 
 import base64
 import io
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,31 +25,9 @@ def write(template: str, path: StrPath, **context: Any) -> None:
         partial.write_text(page, "utf-8", "backslashreplace")
 
 
-def data_url(picture: np.ndarray) -> str:
-    encoded = io.BytesIO()
-    Image.fromarray(picture).save(encoded, "JPEG", quality=85)
+def data_url(picture: np.ndarray, max_side: int | None = None) -> str:
+    image, encoded = Image.fromarray(picture), io.BytesIO()
+    if max_side:
+        image.thumbnail((max_side, max_side))
+    image.save(encoded, "JPEG", quality=85)
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
-
-
-def figure(
-    picture: np.ndarray | None, size: np.ndarray, outlines: Sequence[tuple[str, np.ndarray]]
-) -> dict[str, Any]:
-    """
-    What the templates' ``figure`` draws.
-
-    Args:
-        size: the width and height that the picture has in the outlines' coordinates.
-        outlines: each a class of the style sheet, and a (P, 2) polygon in reading order.
-    """
-    return {
-        "url": None if picture is None else data_url(picture),
-        "size": size.tolist(),
-        "outlines": [
-            {"kind": kind, "all": _points(polygon), "top": _points(polygon[: len(polygon) // 2])}
-            for kind, polygon in outlines
-        ],
-    }
-
-
-def _points(polygon: np.ndarray) -> str:
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in polygon.tolist())
