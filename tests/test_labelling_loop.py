@@ -161,6 +161,7 @@ def test_a_corrected_word_is_taught_in_its_true_order_and_an_ignored_one_is_not(
     assert export(tool) == 0
     edit_labels("Wn3snW (?)", "MUSEUM")
     edit_labels("right (?)", "right")
+    edit_labels("left (?)", "left（？）")
     records = convert(tool, "review")
     words = [record["annotations"][0] for record in records]
     assert [(w["text"], w["iscrowd"]) for w in words] == [("MUSEUM", 0), ("left", 1), ("right", 0)]
