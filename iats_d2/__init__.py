@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import HOW_TO_INSTALL, InputError
 
 if TYPE_CHECKING:
+    from . import model_zoo
     from .data import TextDatasetMapper, register_text_instances
     from .evaluation.evaluator import TextEvaluator
     from .modeling.spotter import Spotter
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .pipeline.page import Page
     from .plugin import add_iats_config
     from .training.trainer import TextTrainer
+    from .visualizer import TextVisualizer
 
 # Recent releases of ONNX Runtime would start a telemetry thread, which also crashes a forked child.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -28,7 +30,9 @@ __all__ = [
     "TextDatasetMapper",
     "TextEvaluator",
     "TextTrainer",
+    "TextVisualizer",
     "add_iats_config",
+    "model_zoo",
     "register_text_instances",
 ]
 
@@ -40,7 +44,9 @@ _MODULE_OF = {
     "TextDatasetMapper": ".data",
     "TextEvaluator": ".evaluation.evaluator",
     "TextTrainer": ".training.trainer",
+    "TextVisualizer": ".visualizer",
     "add_iats_config": ".plugin",
+    "model_zoo": ".model_zoo",
     "register_text_instances": ".data",
 }
 
@@ -50,4 +56,5 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if not _MODULE_OF[name].startswith(".pipeline") and find_spec("detectron2") is None:
         raise ModuleNotFoundError(f"{name} {HOW_TO_INSTALL}", name="detectron2")
-    return getattr(import_module(_MODULE_OF[name], __name__), name)
+    module = import_module(_MODULE_OF[name], __name__)
+    return module if name == "model_zoo" else getattr(module, name)

@@ -32,9 +32,9 @@ def _add_backbone(model: CN) -> None:
     model.TIMM.DEFORMABLE_STAGES = ()
 
     model.FUSION = CN()
-    # The registered backbone whose levels are fused.
+    # The backbone that build_fused_backbone fuses. IATS fuses any other that it is given.
     model.FUSION.BOTTOM_UP = "build_timm_backbone"
-    # Its levels, fine to coarse, each at twice the stride of the one before.
+    # Its levels, fine to coarse, at doubling strides. By default its finest, whatever their names.
     model.FUSION.IN_FEATURES = ("stride4", "stride8", "stride16", "stride32")
     # The top-down path's channels at each of those levels.
     model.FUSION.CHANNELS = (256, 256, 256, 256)
@@ -54,7 +54,7 @@ def _add_text(model: CN) -> None:
     model.TEXT.MAX_TRAIN_WORDS = 256
     # Words with a lower score are dropped.
     model.TEXT.SCORE_THRESH_TEST = 0.5
-    # The classes that TextROIHeads reads: indices, or with TextTrainer their names.
+    # The classes that TextRCNN reads: indices, or with TextTrainer their names.
     model.TEXT.CLASSES = (0,)
 
 
@@ -228,7 +228,9 @@ def _add_solver(solver: CN) -> None:
     solver.OPTIMIZER = "SGD"
     # Unless with SGD: (module, factor) pairs that scale BASE_LR there. A factor of 0 freezes it.
     solver.LR_FACTORS = ()
-    # For LR_SCHEDULER_NAME "WarmupHoldDecayLR": the last share of the run, in which the rate falls.
+    # TextTrainer runs WarmupCosineLR as WarmupHoldDecayLR, a name that stock trainers refuse.
+    solver.HOLD_THEN_DECAY = False
+    # WarmupHoldDecayLR holds the rate until this last share of the run, in which it falls to 0.
     solver.DECAY_SHARE = 0.3
     # In fine-tuning, keep what MODEL.WEIGHTS knew: its unlabelled text, replay and batch norms.
     solver.KEEP_KNOWLEDGE = False

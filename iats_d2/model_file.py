@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,8 +20,11 @@ from .files import StrPath, replacing
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / f"lite{SUFFIX}"
+# Before a model file's path, it lets Detectron2's checkpointer read the file. Newer releases of
+# that drop the slashes before an absolute path.
+SCHEME = "iats:"
 # In a config, the model that comes with the package.
-SHIPPED_NAME = "iats://lite"
+SHIPPED_NAME = f"{SCHEME}//lite"
 
 
 @dataclass
@@ -32,15 +37,9 @@ class ModelFile:
 
     @classmethod
     def read(cls, path: StrPath) -> "ModelFile":
-        path = SHIPPED_WEIGHTS if path == SHIPPED_NAME else path
-        if not Path(path).is_file():
-            raise InputError(f"{path}: no such weights file")
-        try:
-            with safe_open(path, framework="pt") as file:
-                metadata = file.metadata() or {}
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        except SafetensorError as error:
-            raise InputError(f"{path}: not a whole iats_d2 model file ({SUFFIX})") from error
+        with _opened(path) as file:
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if "checksum" in metadata and metadata["checksum"] != _checksum(tensors):
             raise InputError(f"{path}: is damaged: its weights do not match their checksum")
         return cls(tensors, *parse_metadata(path, metadata))
@@ -54,6 +53,38 @@ class ModelFile:
         metadata = make_metadata(self.config, self.charset) | {"checksum": _checksum(tensors)}
         with replacing(path) as partial:
             partial.write_bytes(save(tensors, metadata))
+
+
+def is_model_file(path: str) -> bool:
+    return path.startswith(SCHEME) or path.endswith(SUFFIX)
+
+
+def local_path(path: StrPath) -> str:
+    """The file that ``path`` names, with or without the scheme."""
+    if (path := os.fspath(path)) == SHIPPED_NAME:
+        return str(SHIPPED_WEIGHTS)
+    return path.removeprefix(SCHEME).removeprefix("//") if path.startswith(SCHEME) else path
+
+
+def is_shipped(path: StrPath) -> bool:
+    return local_path(path) == str(SHIPPED_WEIGHTS)
+
+
+def read_header(path: StrPath) -> tuple[dict[str, Any], str]:
+    """The config and the charset, without the cost of the tensors."""
+    with _opened(path) as file:
+        return parse_metadata(path, file.metadata() or {})
+
+
+@contextmanager
+def _opened(path: StrPath) -> Iterator[Any]:
+    if not os.path.isfile(local_path(path)):
+        raise InputError(f"{path}: no such weights file")
+    try:
+        with safe_open(local_path(path), framework="pt") as file:
+            yield file
+    except SafetensorError as error:
+        raise InputError(f"{path}: not a whole iats_d2 model file ({SUFFIX})") from error
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> str:

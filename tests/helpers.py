@@ -44,6 +44,17 @@ SMALL = {
     "SOLVER.WARMUP_ITERS": 0,
     "SOLVER.STEPS": (),
 }
+# The same for a model-zoo R-CNN.
+FROM_SCRATCH = {
+    "MODEL.WEIGHTS": "",
+    "MODEL.RESNETS.NORM": "BN",
+    "MODEL.BACKBONE.FREEZE_AT": 0,
+    "MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE": 16,
+    "MODEL.RPN.POST_NMS_TOPK_TEST": 10,
+    "INPUT.MIN_SIZE_TRAIN": (192,),
+    "SOLVER.BASE_LR": 1e-4,
+}
+SHALLOW = {"MODEL.RESNETS.DEPTH": 18, "MODEL.RESNETS.RES2_OUT_CHANNELS": 64}
 
 
 def flat(options):
@@ -58,13 +69,7 @@ def plug_in_config(options, stock="COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_
     add_iats_config(cfg := get_cfg())
     cfg.merge_from_file(str(Path(detectron2.__file__).parent / "model_zoo/configs" / stock))
     cfg.merge_from_file(str(ROOT / "projects/PlugIn/mask_rcnn_text.yaml"))
-    from_scratch = {"MODEL.WEIGHTS": "", "MODEL.RESNETS.NORM": "BN", "MODEL.BACKBONE.FREEZE_AT": 0}
-    cheap = {
-        "INPUT.MIN_SIZE_TRAIN": (192,),
-        "MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE": 16,
-        "MODEL.RPN.POST_NMS_TOPK_TEST": 10,
-    }
-    cfg.merge_from_list(flat(SMALL | from_scratch | cheap | {"SOLVER.BASE_LR": 1e-4} | options))
+    cfg.merge_from_list(flat(SMALL | FROM_SCRATCH | options))
     return cfg
 
 

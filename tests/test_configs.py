@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SAMPLES, plug_in_config, rectangle, small_config
+from helpers import ROOT, SAMPLES, SHALLOW, plug_in_config, rectangle, small_config
 from torch.nn.utils import parameters_to_vector
 
 from iats_d2 import Spotter, TextDatasetMapper, TextTrainer
@@ -49,11 +49,7 @@ def test_a_config_trains_at_batch_size_1_and_its_model_file_runs(name, device, t
 )
 def test_a_photo_without_words_is_a_normal_step_for_every_parameter(name, annotations, storage):
     """DDP needs a gradient for each parameter on each rank."""
-    cfg = (
-        plug_in_config({"MODEL.RESNETS.DEPTH": 18, "MODEL.RESNETS.RES2_OUT_CHANNELS": 64})
-        if name == "PlugIn"
-        else small_config(name)
-    )
+    cfg = plug_in_config(SHALLOW) if name == "PlugIn" else small_config(name)
     model = TextTrainer.build_model(cfg).train()
     record = {"pixels": np.zeros((128, 160, 3), np.uint8), "annotations": annotations}
     total = sum(model([TextDatasetMapper(cfg)(record)]).values())

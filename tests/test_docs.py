@@ -5,9 +5,12 @@ import runpy
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
-from helpers import ROOT, run_cli
+from detectron2.config import instantiate
+from detectron2.modeling import build_model
+from helpers import FROM_SCRATCH, ROOT, SHALLOW, SMALL, flat, run_cli
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHORT = {
@@ -51,6 +54,36 @@ def test_the_documented_commands_run(name, monkeypatch):
 def test_the_documented_snippets_run(page, capsys):
     exec("\n".join(blocks(page, "python")), {})
     assert capsys.readouterr().out.strip()
+
+
+def test_the_plug_in_snippets_run(capsys):
+    (reading,) = blocks(page := ROOT / "docs/plug-in.md", "yaml")
+    Path("reading.yaml").write_text(reading)
+    predict, train, plug_in, lazy, backbone = blocks(page, "python")
+    exec(predict + train + plug_in + lazy, names := {})
+    before, after = re.findall(r"^\['.*", capsys.readouterr().out, re.MULTILINE)
+    assert before and after and Path("words.jpg").is_file()
+    names["cfg"].MODEL.DEVICE = "cpu"
+    assert build_model(names["cfg"]).reader.reads_pixels
+    assert instantiate(names["model"]).reader.reads_pixels
+    exec(backbone, names)
+    assert capsys.readouterr().out.strip().endswith(backbone.split("# ")[-1].strip())
+
+
+def test_the_plug_in_commands_run(monkeypatch, capsys):
+    for folder in ("projects", "configs"):
+        Path(folder).symlink_to(ROOT / folder)
+    lines = "".join(blocks(ROOT / "docs/plug-in.md", "sh")).splitlines()
+    script, export, train, read = (shlex.split(line)[1:] for line in lines)
+    monkeypatch.setattr(sys, "argv", [*script, *map(str, flat(SMALL | SHALLOW | FROM_SCRATCH))])
+    runpy.run_path(script[0], run_name="__main__")
+    assert Path("output/model_final.safetensors").is_file()
+    variables = dict(each.split("=") for each in export)
+    monkeypatch.syspath_prepend(variables.pop("PYTHONPATH"))
+    monkeypatch.setenv(*variables.popitem())
+    assert run_cli(*train, *SHORT["train"]) == 0
+    capsys.readouterr()
+    assert run_cli(*read) == 0 and "(no text)" not in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.stem)

@@ -142,6 +142,7 @@ def test_text_rpn_works_with_the_stock_rotated_heads(tmp_path):
     [
         ({"MODEL.META_ARCHITECTURE": "GeneralizedRCNN"}, "META_ARCHITECTURE: TextRCNN"),
         ({"MODEL.ROI_HEADS.NAME": "TextROIHeads"}, "ROI_HEADS.NAME to VTIROIHeads"),
+        ({"MODEL.ROI_HEADS.NAME": "RROIHeads"}, "POOLER_TYPE: ROIAlignRotated"),
         ({"MODEL.PROPOSAL_GENERATOR.NAME": "RPN"}, "PROPOSAL_GENERATOR.NAME to TextRPN"),
         ({"MODEL.ANCHOR_GENERATOR.NAME": "DefaultAnchorGenerator"}, "RotatedAnchorGenerator"),
         ({"MODEL.RPN.BBOX_REG_WEIGHTS": (1.0,) * 4}, "five MODEL.RPN.BBOX_REG_WEIGHTS"),

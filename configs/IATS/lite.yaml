@@ -57,7 +57,8 @@ SOLVER:
   # The first two layers' backward would take a quarter of a step on a CPU.
   LR_FACTORS: (("bottom_up", 0.5), ("conv_stem", 0), ("body.bn1", 0), ("body.blocks.0.0", 0))
   WEIGHT_DECAY: 0.05
-  LR_SCHEDULER_NAME: WarmupHoldDecayLR
+  LR_SCHEDULER_NAME: WarmupCosineLR
+  HOLD_THEN_DECAY: True
   WARMUP_ITERS: 50
   DECAY_SHARE: 0.7
   MAX_ITER: 800

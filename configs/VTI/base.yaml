@@ -44,5 +44,6 @@ SYNTH:
   WORDS: ("datasets/synth/words.txt",)
   BACKGROUNDS: ("datasets/no_text/train", "datasets/total_text/train.json")
 SOLVER:
-  LR_SCHEDULER_NAME: WarmupHoldDecayLR
+  LR_SCHEDULER_NAME: WarmupCosineLR
+  HOLD_THEN_DECAY: True
   WEIGHT_DECAY: 0.05

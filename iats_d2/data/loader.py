@@ -16,12 +16,13 @@ from detectron2.utils import comm
 from torch.utils.data import DataLoader, IterableDataset
 
 from ..errors import InputError
+from ..reader_config import with_stored_reader
 from .catalog import load_dataset, require_text
 from .chance import Rng
 from .coco import Record
 from .crop_batches import bundled, crop_batches
 from .known_text import Knowledge, with_known_text
-from .mapper import TextDatasetMapper, record_photo
+from .mapper import TextDatasetMapper, detector_of, record_photo
 from .synth import Generator
 from .synth.kinds import GENERAL_KINDS
 from .word_crops import WordCrop, WordCutter
@@ -67,6 +68,7 @@ def build_text_train_loader(cfg: CfgNode, known: Knowledge | None = None) -> Ite
         known: what fine-tuning is to keep. It labels the photos' other text, and is replayed in
             generated scenes.
     """
+    cfg = with_stored_reader(cfg)
     if known is not None and known.teachable:
         cfg = _with_replay(cfg, known)
     batch_size, uneven = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
@@ -74,7 +76,7 @@ def build_text_train_loader(cfg: CfgNode, known: Knowledge | None = None) -> Ite
         raise InputError("SOLVER.IMS_PER_BATCH must be a multiple of the number of processes")
     names, synth, reader = cfg.DATASETS.TRAIN, cfg.SYNTH, cfg.MODEL.READER
     datasets = [load_dataset(name) for name in names]
-    if cfg.MODEL.ROI_HEADS.NAME == "TextROIHeads":  # Its other classes may have sets of their own.
+    if detector_of(cfg) == "stock":  # Its other classes may have sets of their own.
         require_text(", ".join(names), [record for records in datasets for record in records])
     else:
         for name, records in zip(names, datasets, strict=True):

@@ -5,7 +5,11 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.data import transforms as T
-from detectron2.data.detection_utils import build_augmentation, create_keypoint_hflip_indices
+from detectron2.data.detection_utils import (
+    build_augmentation,
+    create_keypoint_hflip_indices,
+    transform_proposals,
+)
 
 from ..errors import InputError
 from ..pipeline.photos import check_labelled_size, read_photo, resize, wiped
@@ -28,6 +32,13 @@ def record_photo(record: Record) -> np.ndarray:
     return photo
 
 
+def detector_of(cfg: CfgNode) -> str:
+    """Which targets the config's model trains on: ``TextDatasetMapper``'s ``detector``."""
+    if cfg.MODEL.META_ARCHITECTURE == "IATS":
+        return "priors"
+    return "rotated" if cfg.MODEL.ANCHOR_GENERATOR.NAME == "RotatedAnchorGenerator" else "stock"
+
+
 class TextDatasetMapper:
     """
     Turns a record into a model's input.
@@ -43,6 +54,7 @@ class TextDatasetMapper:
         detector: whose targets to add: IBM's "priors" at ``prior_stride``, "rotated" boxes, or the
             "stock" boxes of ``DatasetMapper``, with masks in ``mask_format`` unless that is None.
         give_boundaries: in testing, add the true ``boundaries``, for a model that only reads.
+        proposal_topk: how many of a record's precomputed proposals to keep, for Fast R-CNN.
     """
 
     @configurable
@@ -60,6 +72,7 @@ class TextDatasetMapper:
         mask_format: str | None = "polygon",
         keypoint_hflip_indices: np.ndarray | None = None,
         give_boundaries: bool = False,
+        proposal_topk: int = 0,
     ) -> None:
         if image_format not in ("RGB", "BGR"):
             raise InputError(f"INPUT.FORMAT must be 'RGB' or 'BGR', not {image_format!r}")
@@ -73,16 +86,14 @@ class TextDatasetMapper:
         self.mask_format = mask_format
         self.keypoint_hflip_indices = keypoint_hflip_indices
         self.give_boundaries = give_boundaries
+        self.proposal_topk = proposal_topk
 
     @classmethod
     def from_config(cls, cfg: CfgNode, is_train: bool = True) -> dict[str, Any]:
-        model, detector, flips = cfg.MODEL, "stock", None
-        if model.META_ARCHITECTURE == "IATS":
-            detector = "priors"
-        elif model.ANCHOR_GENERATOR.NAME == "RotatedAnchorGenerator":
-            detector = "rotated"
+        model, detector, flips = cfg.MODEL, detector_of(cfg), None
         if model.KEYPOINT_ON and is_train:
             flips = create_keypoint_hflip_indices([registered(n) for n in cfg.DATASETS.TRAIN])
+        topk = cfg.DATASETS[f"PRECOMPUTED_PROPOSAL_TOPK_{'TRAIN' if is_train else 'TEST'}"]
         return {
             "is_train": is_train,
             "augmentations": _augmentations(cfg, stock=detector == "stock") if is_train else (),
@@ -95,6 +106,7 @@ class TextDatasetMapper:
             "keypoint_hflip_indices": flips,
             "prior_stride": cfg.MODEL.IBM.STRIDE,
             "give_boundaries": not cfg.MODEL.IATS.DETECT,
+            "proposal_topk": topk if model.LOAD_PROPOSALS else 0,
         }
 
     def __call__(self, record: Record) -> dict[str, Any]:
@@ -106,9 +118,16 @@ class TextDatasetMapper:
         if self.give_boundaries:
             words = word_instances(words_of(record), photo.shape[:2], self.num_points)
             inputs["boundaries"] = words.gt_boundaries
-        return inputs | self._images(
-            resize(photo, usual_scale(photo.shape[:2], self.scales)), photo
-        )
+        image = resize(photo, usual_scale(photo.shape[:2], self.scales))
+        resizing = T.TransformList([T.ScaleTransform(*photo.shape[:2], *image.shape[:2])])
+        return inputs | self._images(image, photo) | self._proposals(record, image, resizing)
+
+    def _proposals(self, record: Record, image: np.ndarray, moves: T.Transform) -> dict[str, Any]:
+        if not self.proposal_topk:
+            return {}
+        own = {key: value for key, value in record.items() if key.startswith("proposal_")}
+        transform_proposals(own, image.shape[:2], moves, proposal_topk=self.proposal_topk)
+        return own
 
     def _images(self, image: np.ndarray, photo: np.ndarray) -> dict[str, torch.Tensor]:
         image = image[..., ::-1] if self.image_format == "BGR" else image
@@ -143,7 +162,7 @@ class TextDatasetMapper:
             words = add_stock_targets(
                 words, annotations, transforms, self.mask_format, self.keypoint_hflip_indices
             )
-        return inputs | {"instances": words}
+        return inputs | {"instances": words} | self._proposals(record, image, transforms)
 
 
 def _augmentations(cfg: CfgNode, stock: bool) -> list[T.Augmentation]:

@@ -12,7 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from ..errors import InputError
 from ..files import StrPath
-from ..model_file import SHIPPED_NAME, SHIPPED_WEIGHTS
+from ..model_file import local_path
 from ..modeling import IATS
 from ..modeling.loading import load_model
 from ..modeling.reading import DSM, TPS, CTCRecognizer
@@ -30,8 +30,7 @@ def export_model_file(path: StrPath, int8: bool = False, photos: Sequence[StrPat
 
 def digest_of(path: StrPath) -> str:
     """What an export knows its model file by."""
-    path = SHIPPED_WEIGHTS if path == SHIPPED_NAME else path
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    return hashlib.sha256(Path(local_path(path)).read_bytes()).hexdigest()
 
 
 def export(

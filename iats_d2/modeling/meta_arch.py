@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
-from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
+from detectron2.modeling import META_ARCH_REGISTRY, Backbone
 from detectron2.structures import Instances
 from detectron2.utils.events import get_event_storage
 from torch import Tensor, nn
@@ -17,12 +17,13 @@ from ..pipeline.model import Maps, Sizes
 from ..pipeline.settings import Settings
 from ..pipeline.spotting import spot_resized
 from ..pipeline.words import Read
+from ..reader_config import with_stored_reader
 from ..structures import FeatureMap, TextBoundaries
 from ..structures.maps import to_tensor
+from .backbone.fusion import build_detection_backbone
 from .boundary import BoundaryDetector
-from .reading import Reader
+from .reading import CTCRecognizer, Reader
 from .reading.lines import true_lines
-from .reading.stored import with_stored_reader
 from .words import Inputs, output_sizes, photo_pyramid, to_instances, training_words
 
 # Training reads at most one line for each this many words.
@@ -77,18 +78,22 @@ class IATS(nn.Module):
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        cfg = with_stored_reader(cfg)
         iats = cfg.MODEL.IATS
         if not iats.DETECT and not iats.READ:
             raise InputError("MODEL.IATS.DETECT and MODEL.IATS.READ cannot both be off")
-        backbone = build_backbone(cfg) if iats.DETECT else None
+        backbone = build_detection_backbone(cfg) if iats.DETECT else None
         shapes = backbone.output_shape() if backbone else {}
+        detector = BoundaryDetector(cfg, shapes["detection"]) if iats.DETECT else None
+        reader = Reader(cfg, shapes) if iats.READ else None
+        ctc = reader is not None and isinstance(reader.recognizer, CTCRecognizer)
         return {
             "backbone": backbone,
-            "detector": BoundaryDetector(cfg, shapes["detection"]) if iats.DETECT else None,
-            "reader": Reader(cfg, shapes) if iats.READ else None,
+            "detector": detector,
+            "reader": reader,
             "pixel_mean": cfg.MODEL.PIXEL_MEAN,
             "pixel_std": cfg.MODEL.PIXEL_STD,
-            "settings": Settings.from_config(with_stored_reader(cfg)),
+            "settings": Settings.from_config(cfg, ctc),
             "max_train_words": cfg.MODEL.TEXT.MAX_TRAIN_WORDS,
             "loss_weights": iats.LOSS_WEIGHTS,
             "pretrain_iterations": cfg.SOLVER.MAX_ITER if iats.PRETRAIN_SCHEDULE else 0,
@@ -123,7 +128,8 @@ class IATS(nn.Module):
             raise InputError(
                 "this model has no detector: it reads only boundaries that it is given"
             )
-        resized = [self._reordered(to_numpy(each.permute(1, 2, 0))) for each in images]
+        # DefaultPredictor gives floats.
+        resized = [self._reordered(to_numpy(each.byte().permute(1, 2, 0))) for each in images]
         photos = [
             to_numpy(each["photo"].permute(1, 2, 0)) if "photo" in each else image
             for each, image in zip(batched_inputs, resized, strict=True)

@@ -33,7 +33,10 @@ class TorchModel:
         self.device = torch.device(device)
         self.model, self.cfg = load_model(weights or SHIPPED_WEIGHTS, device)
         self._reader = next((m for m in self.model.modules() if isinstance(m, Reader)), None)
-        self.settings = replace(Settings.from_config(self.cfg), reads=self._reader is not None)
+        if isinstance(self.model, IATS):
+            self.settings = self.model.settings
+        else:
+            self.settings = replace(Settings.from_config(self.cfg), reads=self._reader is not None)
         self.batch_size = 1 if self.device.type == "cpu" else _GPU_BATCH
         self._callers_threads = torch.get_num_threads()
 

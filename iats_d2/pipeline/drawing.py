@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from .photos import resize
 
-_ORDINARY, _MIRRORED, _UNSURE = "#00e676", "#ff4dff", "#ffb300"
+ORDINARY, MIRRORED, UNSURE = "#00e676", "#ff4dff", "#ffb300"
 # Small photos are enlarged to this long side, so that the labels can be read.
 _MIN_SIDE = 900
 _DEJAVU = Path(__file__).with_name("fonts") / "DejaVuSans-Bold.ttf"
@@ -28,7 +28,7 @@ def draw_overlay(photo: np.ndarray, words: list[dict[str, Any]]) -> Image.Image:
     unit = max(image.size) / _MIN_SIDE
     font_in = cache(partial(ImageFont.truetype, size=13 * unit))
     outlines = [np.array(word["polygon"]) @ [zoom, zoom * 1j] for word in words]
-    colours = [_MIRRORED if word["mirrored"] else _ORDINARY for word in words]
+    colours = [MIRRORED if word["mirrored"] else ORDINARY for word in words]
     for outline, colour in zip(outlines, colours, strict=True):
         top = outline[: len(outline) // 2]
         draw.line(_points(np.append(outline, outline[0])), colour, round(unit), "curve")
@@ -47,7 +47,7 @@ def draw_overlay(photo: np.ndarray, words: list[dict[str, Any]]) -> Image.Image:
             x = np.clip(above.real, half_width, max(image.width - half_width, half_width))
             position = x, max(above.imag - 5 * unit, 16 * unit)
             draw.rectangle(
-                draw.textbbox(position, text, font, "md"), "#000000c0" if sure else _UNSURE
+                draw.textbbox(position, text, font, "md"), "#000000c0" if sure else UNSURE
             )
             draw.text(position, text, colour if sure else "black", font, "md")
     return image

@@ -99,12 +99,16 @@ class Settings:
     tells_vertical: bool
 
     @classmethod
-    def from_config(cls, cfg: Mapping[str, Any]) -> Self:
-        """``cfg`` is a ``CfgNode``, or the plain dictionaries that an export stores."""
+    def from_config(cls, cfg: Mapping[str, Any], ctc: bool = True) -> Self:
+        """
+        Args:
+            cfg: a ``CfgNode``, or the plain dictionaries that an export stores.
+            ctc: whether the recogniser is of CTC's kind, which tells where its spaces lie.
+        """
         model = cfg["MODEL"]
         iats, ibm, reader, text = (model[key] for key in ("IATS", "IBM", "READER", "TEXT"))
         is_iats = model["META_ARCHITECTURE"] == "IATS"
-        split = is_iats and iats["SPLIT_AT_SPACES"] and reader["RECOGNIZER"] == "CTCRecognizer"
+        split = is_iats and iats["SPLIT_AT_SPACES"] and ctc
         # Without spaces, a line could not be cut into words again.
         joins = split and iats["JOIN_PIECES"] and " " in reader["CHARSET"]
         rows, columns = reader["MARGIN"]

@@ -1,5 +1,4 @@
 import errno
-import pickle
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +10,19 @@ from torch import nn
 
 from ..errors import InputError
 from ..files import remove_abandoned_partials, replacing
-from ..model_file import SHIPPED_NAME, SHIPPED_WEIGHTS, SUFFIX, ModelFile
+from ..model_file import SUFFIX, ModelFile, local_path
 from ..modeling.reading.stored import match_classes
+from ..reader_config import keeps_own_reader
+from ..stock_checkpoints import UNREADABLE, read_checkpoint
 from ..stored_config import stored_settings
 from .configs import resolved
 
 LAST_CHECKPOINT = "last_checkpoint"
 _MODEL_ZOO_SUFFIXES = (".pkl", ".pyth")
-_UNREADABLE = (
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-    pickle.UnpicklingError,
-)
 
 
 def local_weights(path: str) -> str:
-    if path == SHIPPED_NAME:
-        return str(SHIPPED_WEIGHTS)
-    local = PathManager.get_local_path(path)
+    local = PathManager.get_local_path(local_path(path))
     if not Path(local).is_file():
         raise InputError(f"{path}: no such weights file")
     return local
@@ -45,10 +35,9 @@ def read_weights(path: str) -> dict[str, Any]:
         model_file = ModelFile.read(path)
         return {"model": model_file.tensors, "charset": model_file.charset}
     try:
-        checkpoint = dict(torch.load(path, map_location="cpu", weights_only=True))
-    except _UNREADABLE as error:
+        return read_checkpoint(path)
+    except UNREADABLE as error:
         raise InputError(f"{path}: not a whole checkpoint or model file") from error
-    return checkpoint if "model" in checkpoint else {"model": checkpoint}
 
 
 def stored_charset(cfg: CfgNode, resume: bool) -> str | None:
@@ -57,14 +46,9 @@ def stored_charset(cfg: CfgNode, resume: bool) -> str | None:
     path = cfg.MODEL.WEIGHTS
     if resume and marker.is_file():
         path = str(marker.with_name(marker.read_text().strip()))
-    if not path or path.endswith(_MODEL_ZOO_SUFFIXES) or _keeps_own_reader(cfg, path):
+    if not path or path.endswith(_MODEL_ZOO_SUFFIXES) or keeps_own_reader(cfg, path):
         return None
     return read_weights(path).get("charset")
-
-
-def _keeps_own_reader(cfg: CfgNode, path: str) -> bool:
-    """The user's MODEL.READER.WEIGHTS give way to a model that they trained, but not to ours."""
-    return bool(cfg.MODEL.READER.WEIGHTS) and local_weights(path) == str(SHIPPED_WEIGHTS)
 
 
 class TextCheckpointer(DetectionCheckpointer):
@@ -127,10 +111,10 @@ class TextCheckpointer(DetectionCheckpointer):
         if filename.endswith(_MODEL_ZOO_SUFFIXES):
             try:
                 return super()._load_file(filename)
-            except _UNREADABLE as error:
+            except UNREADABLE as error:
                 raise InputError(f"{filename}: not a whole model-zoo checkpoint") from error
         checkpoint = read_weights(filename)
-        if _keeps_own_reader(self.cfg, filename):
+        if keeps_own_reader(self.cfg, filename):
             tensors = checkpoint["model"].items()
             checkpoint["model"] = {name: t for name, t in tensors if not name.startswith("reader.")}
         return checkpoint

@@ -1,6 +1,5 @@
 """Configs from YAML files."""
 
-import unicodedata
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -14,14 +13,11 @@ from ..data.builtin import register_builtin_datasets
 from ..data.catalog import class_names
 from ..errors import InputError, one_line
 from ..files import StrPath
-from ..modeling.reading.stored import with_starting_reader, with_stored_reader
+from ..reader_config import with_stored_reader
 from ..stored_config import check_device, default_config
-from ..structures import LATIN, UNKNOWN_CHARACTER
 from .config_files import merge_file, merge_options
 
 FINE_TUNING_CONFIG = "IATS/lite.yaml"
-# In a config, the shipped model's charset.
-LATIN_NAME = "iats://latin"
 
 
 def load_config(config_file: StrPath, options: Sequence[Any] = ()) -> CfgNode:
@@ -32,10 +28,7 @@ def load_config(config_file: StrPath, options: Sequence[Any] = ()) -> CfgNode:
     """
     PathManager.set_logging(False)  # iopath's telemetry prints a traceback where it is not set up.
     if not Path(config_file).is_file():
-        packaged = files("iats_d2.configs") / str(config_file).removeprefix("configs/")
-        if not packaged.is_file():
-            raise InputError(f"{config_file}: no such config file")
-        config_file = str(packaged)
+        config_file = packaged_config(config_file)
     register_builtin_datasets()
     cfg = default_config()
     source = str(config_file)
@@ -59,15 +52,20 @@ def load_config(config_file: StrPath, options: Sequence[Any] = ()) -> CfgNode:
     return cfg
 
 
+def packaged_config(name: StrPath) -> str:
+    """The file of a config in the package, such as ``IATS/lite.yaml``."""
+    packaged = files("iats_d2.configs") / str(name).removeprefix("configs/")
+    if not packaged.is_file():
+        raise InputError(f"{name}: no such config file")
+    return str(packaged)
+
+
 def resolved(cfg: CfgNode) -> CfgNode:
     """``cfg`` with all that it takes from model files and from its dataset's class names."""
     points = cfg.MODEL.TEXT.NUM_POINTS
     if points < 4 or points % 2:
         raise InputError(f"MODEL.TEXT.NUM_POINTS must be even and at least 4, not {points}")
-    cfg = with_starting_reader(with_stored_reader(cfg)).clone()
-    cfg.MODEL.READER["CHARSET"] = unicodedata.normalize("NFC", cfg.MODEL.READER.CHARSET)
-    if cfg.MODEL.READER.CHARSET == LATIN_NAME:
-        cfg.MODEL.READER["CHARSET"] = LATIN + UNKNOWN_CHARACTER
+    cfg = with_stored_reader(cfg)
     wanted = cfg.MODEL.TEXT.CLASSES
     if any(isinstance(each, str) for each in wanted):
         names = class_names(next(iter((*cfg.DATASETS.TRAIN, *cfg.DATASETS.TEST)), None))

@@ -9,7 +9,7 @@ from torch import nn
 
 from ..characters import UNKNOWN_CHARACTER
 from ..data.known_text import Knowledge
-from ..model_file import SHIPPED_NAME, SUFFIX, ModelFile
+from ..model_file import SHIPPED_NAME, ModelFile, is_model_file
 from ..modeling.reading import Reader
 from ..pipeline.ocr import OCR
 
@@ -21,7 +21,7 @@ def starting_model(cfg: CfgNode) -> OCR | None:
     path, iats = cfg.MODEL.WEIGHTS, cfg.MODEL.IATS
     if cfg.MODEL.META_ARCHITECTURE != "IATS" or not (iats.DETECT and iats.READ):
         return None
-    if path != SHIPPED_NAME and not path.endswith(SUFFIX):
+    if not is_model_file(path):
         return None
     ocr = OCR(None if path == SHIPPED_NAME else path, threads=1, device="cpu")
     return ocr if ocr.settings.detects and ocr.settings.reads else None

@@ -113,7 +113,8 @@ class HoldThenDecay(ParamScheduler):
 
 def build_lr_scheduler(cfg: CfgNode, optimizer: torch.optim.Optimizer) -> Any:
     solver = cfg.SOLVER
-    if solver.LR_SCHEDULER_NAME != "WarmupHoldDecayLR":
+    name = solver.LR_SCHEDULER_NAME
+    if name != "WarmupHoldDecayLR" and not (name == "WarmupCosineLR" and solver.HOLD_THEN_DECAY):
         try:
             return build_stock_scheduler(cfg, optimizer)
         except ValueError as error:

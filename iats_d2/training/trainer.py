@@ -29,9 +29,12 @@ from torch.utils.data import DataLoader
 from ..data import TextDatasetMapper
 from ..data.catalog import load_dataset, registered
 from ..data.loader import build_text_train_loader
+from ..data.mapper import detector_of
 from ..errors import InputError, one_line
 from ..evaluation.evaluator import TextEvaluator
-from ..model_file import SUFFIX, ModelFile
+from ..model_file import SUFFIX, is_model_file
+from ..modeling.loading import unregistered
+from ..reader_config import stored_model
 from . import solver
 from .checkpointer import TextCheckpointer, stored_charset
 from .configs import resolved
@@ -157,9 +160,9 @@ class TextTrainer(DefaultTrainer):
             raise InputError("DATASETS.TEST is empty: name a dataset to evaluate on")
         cfg = cfg.clone()
         cfg.MODEL.READER["CHARSET"] = stored_charset(cfg, resume) or cfg.MODEL.READER.CHARSET
-        if cfg.MODEL.WEIGHTS.endswith(SUFFIX) and not resume:
-            stored = ModelFile.read(cfg.MODEL.WEIGHTS).config["MODEL"]["IATS"]
-            cfg.MODEL.IATS["SPLIT_AT_SPACES"] &= stored["SPLIT_AT_SPACES"]  # Off if taught lines.
+        if is_model_file(cfg.MODEL.WEIGHTS) and not resume:
+            stored = stored_model(cfg.MODEL.WEIGHTS).IATS
+            cfg.MODEL.IATS["SPLIT_AT_SPACES"] &= stored.SPLIT_AT_SPACES  # Off if taught lines.
         model = cls.build_model(cfg)
         checkpointer = TextCheckpointer(model, cfg)
         checkpointer.resume_or_load(cfg.MODEL.WEIGHTS, resume=resume)
@@ -177,7 +180,8 @@ class TextTrainer(DefaultTrainer):
         except InputError:
             raise
         except (AssertionError, KeyError, ValueError) as error:
-            raise InputError(f"the config's model cannot be built: {one_line(error)}") from error
+            cause = unregistered(error) or one_line(error)
+            raise InputError(f"the config's model cannot be built: {cause}") from error
 
     @classmethod
     def build_optimizer(cls, cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
@@ -189,6 +193,11 @@ class TextTrainer(DefaultTrainer):
 
     @classmethod
     def build_train_loader(cls, cfg: CfgNode) -> Iterable[list[dict[str, Any]]]:
+        if cfg.MODEL.LOAD_PROPOSALS:
+            raise InputError(
+                "MODEL.LOAD_PROPOSALS needs Detectron2's own loaders: use DefaultTrainer with "
+                "TextDatasetMapper"
+            )
         cfg = resolved(cfg)
         return build_text_train_loader(cfg, knowledge_to_keep(cfg))
 
@@ -204,7 +213,7 @@ class TextTrainer(DefaultTrainer):
     def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> DatasetEvaluator:
         scoring = cfg.TEST.TEXT
         text = TextEvaluator(dataset_name, scoring.PROTOCOL, scoring.LEXICON, scoring.AP)
-        if cfg.MODEL.ROI_HEADS.NAME != "TextROIHeads":
+        if detector_of(cfg) != "stock":
             return text
         folder = os.path.join(cfg.OUTPUT_DIR, "inference")
         return DatasetEvaluators([COCOEvaluator(registered(dataset_name), output_dir=folder), text])

@@ -7,7 +7,7 @@ from detectron2.evaluation import COCOEvaluator, DatasetEvaluators
 from detectron2.layers import ShapeSpec
 
 from iats_d2 import TextDatasetMapper, TextEvaluator, register_text_instances
-from iats_d2.modeling import MaskBoundaries, Reader, TextRCNN, TextROIHeads
+from iats_d2.modeling import MaskBoundaries, Reader, TextHead, TextRCNN
 from iats_d2.modeling.boundary import BoundaryRefinement, ContourRefiner, ReadingOrderEstimation
 
 model = model_zoo.get_config("common/models/mask_rcnn_fpn.py").model
@@ -18,11 +18,10 @@ train = model_zoo.get_config("common/train.py").train
 train.init_checkpoint = "detectron2://ImageNetPretrained/MSRA/R-50.pkl"
 
 model._target_ = TextRCNN
-model.roi_heads._target_ = TextROIHeads
 model.roi_heads.num_classes = 1
-model.roi_heads.text_classes = [0]
-model.roi_heads.reader = L(Reader.from_model_file)(weights="iats://lite")
-model.roi_heads.mask_boundaries = L(MaskBoundaries)(
+model.text_head = L(TextHead)(reader=L(Reader.from_model_file)(weights="iats://lite"))
+# Optional: REM and BRM, which learn to order and refine the masks' outlines.
+model.text_head.mask_boundaries = L(MaskBoundaries)(
     in_feature="p2",
     input_shape=L(ShapeSpec)(channels=256, stride=4),
     channels=32,

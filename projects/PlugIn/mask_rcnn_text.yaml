@@ -1,7 +1,6 @@
 MODEL:
   META_ARCHITECTURE: TextRCNN
   ROI_HEADS:
-    NAME: TextROIHeads
     NUM_CLASSES: 1
   READER:
     WEIGHTS: iats://lite

@@ -10,6 +10,7 @@ from detectron2.config import get_cfg
 from detectron2.engine import default_argument_parser, launch
 
 from iats_d2 import TextTrainer, add_iats_config  # Added.
+from iats_d2.training.config_files import merge_file, merge_options
 from iats_d2.training.run_folder import check_run_folder
 from iats_d2.training.start import save_config, set_up
 
@@ -20,8 +21,9 @@ def main(args: Namespace) -> Any:
     cfg = get_cfg()
     add_iats_config(cfg)  # Added.
     cfg.merge_from_file(model_zoo.get_config_file(STOCK_CONFIG))
-    cfg.merge_from_file(args.config_file)
-    cfg.merge_from_list(args.opts)
+    # As cfg.merge_from_file and merge_from_list, but a repeated key is refused and not dropped.
+    merge_file(cfg, args.config_file)
+    merge_options(cfg, args.opts)
     cfg.freeze()
     # These two and save_config stand for default_setup, which overwrites any config.yaml.
     check_run_folder(Path(cfg.OUTPUT_DIR), args.config_file, args.resume, args.eval_only)

@@ -15,6 +15,7 @@ from ...geometry.contours import sample_contours, trace_regions
 from ...pipeline.model import Sizes
 from ...structures import FeatureMap, TextBoundaries
 from ..layers import idle_loss
+from .corners import decode_corners, level_if_near_square, order_contours, upright_scores
 from .refiner import ContourRefiner, Traced
 from .training_contours import jittered_contours
 
@@ -51,6 +52,11 @@ class MaskBoundaries(nn.Module):
             "refiner": ContourRefiner(cfg, channels),
         }
 
+    @property
+    def is_trained(self) -> bool:
+        """The norm's bias starts at 0, and any step of training moves it."""
+        return bool(self.reduce.get_parameter("1.bias").any())
+
     def forward(
         self, features: dict[str, Tensor], image_sizes: Sizes, words: Instances
     ) -> TextBoundaries:
@@ -72,6 +78,13 @@ class MaskBoundaries(nn.Module):
 
     def _maps(self, features: dict[str, Tensor], image_sizes: Sizes) -> list[FeatureMap]:
         return [FeatureMap(self.reduce(features[self.in_feature]), image_sizes, self.stride)]
+
+
+def boundaries_by_shape(words: Instances, num_points: int) -> TextBoundaries:
+    """With no network: each mask runs along its longer axis, or level if near square."""
+    contours = mask_contours(words.pred_masks, words.pred_boxes.tensor, 2 * num_points)
+    corners = decode_corners(level_if_near_square(contours, upright_scores(contours)))
+    return order_contours(contours, corners, num_points)
 
 
 def mask_contours(masks: Tensor, boxes: Tensor, num_points: int) -> Tensor:

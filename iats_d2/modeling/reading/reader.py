@@ -21,6 +21,7 @@ from ...pipeline.orientation import ORDER_CHECKS
 from ...pipeline.settings import OrderWeights
 from ...pipeline.spotting import read_words
 from ...pipeline.words import Read, Readings, Words
+from ...reader_config import with_stored_reader
 from ...structures import STACKED, Charset, FeatureMap, TextBoundaries
 from ...structures.field import PaddedField
 from ..words import Inputs, output_sizes, photo_pyramid, to_instances
@@ -29,7 +30,7 @@ from .losses import reading_losses
 from .pose import PoseHead
 from .recognizers import TEXT_RECOGNIZER_REGISTRY, CTCRecognizer, Recognizer
 from .samplers import TEXT_SAMPLER_REGISTRY, Sampler
-from .stored import load_stored_reader, with_stored_reader
+from .stored import check_charset, load_stored_reader, note_charset
 
 PIXELS = "pixels"
 
@@ -87,6 +88,9 @@ class Reader(nn.Module):
         self.freeze_norm = freeze_norm
         self.loss_weight = loss_weight
         self.unwritable_count = 0
+        self.started_from = weights
+        self.register_state_dict_post_hook(note_charset)
+        self.register_load_state_dict_pre_hook(check_charset)
         if weights:
             load_stored_reader(self, charset, weights)
 

@@ -70,10 +70,18 @@ class StripEncoder(nn.Module):
 
 
 class Recognizer(nn.Module, ABC):
-    """The encoder that recognisers share. The arguments are ``StripEncoder``'s."""
+    """
+    The base class of recognisers. It holds their encoder, whose arguments it takes. A subclass
+    writes ``fits``, ``losses`` and ``decode``, and marks its own ``__init__`` ``@configurable``.
 
-    def __init__(self, *, hidden_size: int, **encoder: Any) -> None:
+    Args:
+        num_classes: the charset's characters, which are classes 1 and up, and class 0.
+    """
+
+    @configurable
+    def __init__(self, *, num_classes: int, hidden_size: int, **encoder: Any) -> None:
         super().__init__()
+        self.num_classes = num_classes
         self.hidden_size = hidden_size
         self.encoder = StripEncoder(hidden_size=hidden_size, **encoder)
         self.spelling: SpellingModel | None = None
@@ -135,7 +143,7 @@ class CTCRecognizer(Recognizer):
         **encoder: Any,
     ) -> None:
         """``digits`` are the classes in whose words spelling has no say."""
-        super().__init__(**encoder)
+        super().__init__(num_classes=num_classes, **encoder)
         self.digits = digits
         self.classifier = nn.Linear(self.hidden_size, num_classes)
         self.spelling = SpellingModel(num_classes) if spelling_weight else None
@@ -199,7 +207,7 @@ class AttentionRecognizer(Recognizer):
 
     @configurable
     def __init__(self, *, num_classes: int, max_length: int, **encoder: Any) -> None:
-        super().__init__(**encoder)
+        super().__init__(num_classes=num_classes, **encoder)
         size = self.hidden_size
         self.max_length = max_length
         self.embedding = nn.Embedding(num_classes, size)

@@ -28,7 +28,10 @@ def standardize(strips: Tensor) -> Tensor:
 
 
 class Sampler(nn.Module, ABC):
-    """Samples on a grid that covers the boundary and ``margin`` (rows, columns) of context."""
+    """
+    The base class of samplers. A subclass writes ``grid``, which covers the boundary and
+    ``margin`` (rows, columns) of context. One that looks at the image overrides ``forward`` too.
+    """
 
     @configurable
     def __init__(self, *, margin: tuple[int, int]) -> None:
@@ -53,7 +56,7 @@ class Sampler(nn.Module, ABC):
     def grid(self, boundaries: TextBoundaries, size: tuple[int, int]) -> Tensor:
         """The image's point (N, *size, 2) under each cell of each strip."""
 
-    def _shares(self, size: tuple[int, int], device: torch.device) -> tuple[Tensor, Tensor]:
+    def shares(self, size: tuple[int, int], device: torch.device) -> tuple[Tensor, Tensor]:
         """How far down (h, 1, 1) and along (w, 1) the boundary each cell lies, from 0 to 1."""
         down, along = (
             (torch.arange(extent, device=device) + 0.5 - margin) / (extent - 2 * margin)
@@ -67,7 +70,7 @@ class MaskedROI(Sampler):
     """The word's upright bounding box, blank outside its boundary. It straightens nothing."""
 
     def grid(self, boundaries: TextBoundaries, size: tuple[int, int]) -> Tensor:
-        down, along = self._shares(size, boundaries.device)
+        down, along = self.shares(size, boundaries.device)
         low, high = boundaries.boxes().tensor[:, None, None].split(2, dim=-1)
         return low + (high - low) * torch.cat(torch.broadcast_tensors(along, down), dim=-1)
 
@@ -91,7 +94,7 @@ class BezierAlign(Sampler):
     """Between the two cubic Bezier curves that best fit the top and the bottom."""
 
     def grid(self, boundaries: TextBoundaries, size: tuple[int, int]) -> Tensor:
-        down, along = self._shares(size, boundaries.device)
+        down, along = self.shares(size, boundaries.device)
         steps = torch.linspace(0, 1, boundaries.num_points // 2, device=boundaries.device)[:, None]
         degree = min(3, len(steps) - 1)
         powers = torch.arange(degree + 1, device=steps.device)

@@ -18,8 +18,9 @@ from ...pipeline.polygon_nms import polygon_nms
 from ...pipeline.spotting import keep_legible
 from ...pipeline.words import Words
 from ...structures import TextBoundaries
-from ..rcnn import TextImageList, require_text_rcnn
+from ..rcnn import ROTATED_PROPOSALS, require_text_rcnn
 from ..reading import Reader
+from ..text_head import TextImageList
 from ..words import gather_words, to_instances, training_words
 from .box_head import RotatedBoxHead
 
@@ -67,14 +68,14 @@ class VTIROIHeads(ROIHeads):
     def from_config(cls, cfg: CfgNode, input_shape: dict[str, ShapeSpec]) -> dict[str, Any]:
         model = cfg.MODEL
         require_text_rcnn(cfg)
-        if model.PROPOSAL_GENERATOR.NAME not in ("TextRPN", "RRPN"):
+        if model.PROPOSAL_GENERATOR.NAME not in ROTATED_PROPOSALS:
             raise InputError(
                 "VTIROIHeads needs rotated boxes: set MODEL.PROPOSAL_GENERATOR.NAME to TextRPN"
             )
         if len(model.ROI_HEADS.IN_FEATURES) != 1 or model.MASK_ON or model.KEYPOINT_ON:
             raise InputError(
                 "VTIROIHeads needs one level in MODEL.ROI_HEADS.IN_FEATURES, and MODEL.MASK_ON and "
-                "MODEL.KEYPOINT_ON off; TextROIHeads has no such limits"
+                "MODEL.KEYPOINT_ON off; upright boxes' heads have no such limits"
             )
         (in_feature,) = model.ROI_HEADS.IN_FEATURES
         return super().from_config(cfg) | {

@@ -1,0 +1,57 @@
+"""Users' own samplers and recognisers, as in projects/OwnParts."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, SMALL, flat, sign
+from PIL import Image
+
+from iats_d2 import InputError, Spotter, TextTrainer
+from iats_d2.training.checkpointer import TextCheckpointer
+from iats_d2.training.configs import load_config
+
+PROJECT = ROOT / "projects/OwnParts"
+
+
+@pytest.fixture
+def named(monkeypatch):
+    monkeypatch.syspath_prepend(PROJECT)
+    monkeypatch.setenv("IATS_MODULES", "own_parts:add_config")
+
+
+def saved(folder, options):
+    options = {"MODEL.DEVICE": "cpu", "OUTPUT_DIR": str(folder)} | options
+    cfg = load_config(PROJECT / "lite_own_parts.yaml", flat(options))
+    checkpointer = TextCheckpointer(TextTrainer.build_model(cfg), cfg)
+    checkpointer.load(cfg.MODEL.WEIGHTS)
+    checkpointer.save_model_file("own")
+    return folder / "own.safetensors"
+
+
+@pytest.mark.parametrize("options", [{}, {"MODEL.READER.WEIGHTS": "iats://lite"}])
+def test_they_start_from_the_shipped_model_and_load_again(named, options, tmp_path, monkeypatch):
+    path = saved(tmp_path, options)
+    monkeypatch.delenv("IATS_MODULES")  # In Python, it is enough that the module was imported.
+    spotter = Spotter(path, "cpu")
+    assert spotter.backend.model.reader.recognizer.context.kernel_size == (3,)
+    assert spotter.settings.split_at_spaces
+    assert spotter(sign("HARBOUR 27")).pred_transcripts.tolist() == ["HARBOUR", "27"]
+
+
+def test_a_model_file_imports_nothing_and_names_what_it_lacks(named, tmp_path):
+    path = saved(tmp_path, {})
+    Image.fromarray(sign("HARBOUR")).save(photo := tmp_path / "sign.png")
+    environment = os.environ | {"IATS_MODULES": "", "PYTHONPATH": os.pathsep.join(sys.path)}
+    program = "from iats_d2.cli import main; main()"
+    command = [sys.executable, "-c", program, "read", photo, "--weights", path]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "has no 'Quadrilateral'" in result.stderr and "IATS_MODULES" in result.stderr
+
+
+def test_a_module_that_is_not_found_is_named(monkeypatch):
+    monkeypatch.setenv("IATS_MODULES", "json, no_such_parts")
+    with pytest.raises(InputError, match=r"IATS_MODULES: no_such_parts: .*PYTHONPATH"):
+        load_config("IATS/lite.yaml", flat(SMALL))
