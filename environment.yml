@@ -38,4 +38,5 @@ dependencies:
       # Without its pin here too, pip would replace Pillow to suit the latest pillow-heif.
       - pillow==12.*
       - pillow-heif==1.*
+      - pypdfium2==5.*
       - import-linter>=2.18,<3

@@ -8,7 +8,7 @@ import shutil
 import sys
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -54,33 +54,57 @@ def numbered_lines(path: StrPath | TextFile) -> Iterator[tuple[int, str]]:
 
 
 def find_files(paths: Iterable[StrPath], suffixes: Collection[str]) -> list[Path]:
-    """
-    The given files, and those under the given folders that end in one of ``suffixes``. A file
-    that several paths lead to comes once, unless a link gives it another name.
-    """
-    files: dict[tuple[str, str], Path] = {}
+    """The given files, and those under the given folders that end in one of ``suffixes``."""
+    files: list[Path] = []
     for path in map(Path, paths):
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
-        found = [path]
-        if path.is_dir():
-            named = (each for each in _walk(path) if each.name.lower().endswith(tuple(suffixes)))
-            found = sorted(filter(Path.is_file, named))
-        if not found:
-            raise InputError(f"{path}: holds no {', '.join(sorted(suffixes))} file")
-        for file in found:
-            files.setdefault((os.path.realpath(file), file.name), file)
+        files += filter(Path.exists, search_folder(path, suffixes)[0]) if path.is_dir() else [path]
+    return distinct(files)
+
+
+def search_folder(
+    folder: Path, suffixes: Collection[str], on_error: Callable[[OSError], None] | None = None
+) -> tuple[list[Path], list[Path]]:
+    """
+    The files under ``folder`` that end in one of ``suffixes``, broken links too, and the others.
+
+    Args:
+        on_error: is given the error of each folder that cannot be searched.
+    """
+    found, others = [], []
+    for path in sorted(_walk(folder, on_error)):
+        special = os.path.exists(path) and not path.is_file()  # Opening a pipe would hang.
+        if path.name.lower().endswith(tuple(suffixes)) and not special:
+            found.append(path)
+        else:
+            others.append(path)
+    if not any(map(os.path.exists, found)):
+        raise InputError(f"{folder}: holds no {', '.join(sorted(suffixes))} file")
+    return found, others
+
+
+def distinct(paths: Iterable[Path]) -> list[Path]:
+    """A file that several paths lead to comes once, unless a link gives it another name."""
+    files: dict[tuple[str, str], Path] = {}
+    for path in paths:
+        files.setdefault((os.path.realpath(path), path.name), path)
     return list(files.values())
 
 
-def _walk(root: Path) -> Iterator[Path]:
+def _walk(root: Path, on_error: Callable[[OSError], None] | None) -> Iterator[Path]:
     """The files that are not hidden. Links are followed, but for those that lead back up."""
-    for name, folders, files in os.walk(root, followlinks=True):
+    for name, folders, files in os.walk(root, onerror=on_error, followlinks=True):
         folder = Path(name)
         below = folder.relative_to(root)
         above = {*root.resolve().parents, *((root / p).resolve() for p in (below, *below.parents))}
         folders[:] = [f for f in folders if f[0] != "." and (folder / f).resolve() not in above]
         yield from (folder / file for file in files if file[0] != ".")
+
+
+def is_stream(path: StrPath) -> bool:
+    """Whether it is a pipe or a device, such as /dev/null, which holds nothing to lose."""
+    return Path(path).is_fifo() or Path(path).is_char_device()
 
 
 @contextmanager
@@ -89,8 +113,8 @@ def replacing(path: StrPath) -> Iterator[Path]:
     Yields a path to write, which replaces ``path`` in one step once it is whole. A link and the
     file's permissions stay, and a pipe or a device is written as it is.
     """
-    if Path(path).is_fifo() or Path(path).is_char_device():
-        with _errors_naming(path, path):
+    if is_stream(path):
+        with errors_naming(path, path):
             yield Path(path)
         return
     target = Path(os.path.realpath(path))
@@ -98,10 +122,9 @@ def replacing(path: StrPath) -> Iterator[Path]:
     # The name is cut, as the whole one may already be as long as the system allows.
     partial = target.with_name(f".{target.name[:50]}.{secrets.randbelow(10**9)}.partial")
     try:
-        with _errors_naming(path, partial):
+        with errors_naming(path, partial):
             with partial.open("xb") as held:
-                with suppress(OSError):  # Some network file systems have no locks.
-                    _lock(held)
+                claim_file(held)
                 yield partial
                 os.fsync(held.fileno())
             if target.exists():
@@ -121,6 +144,15 @@ def remove_abandoned_partials(folder: StrPath) -> None:
                 path.unlink()
 
 
+def claim_file(file: IO[bytes]) -> bool:
+    """Locks ``file`` until it is closed. False if another process holds it."""
+    try:
+        _lock(file)
+    except OSError as error:  # Some network file systems have no locks.
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
 def _lock(file: IO[bytes]) -> None:
     if sys.platform != "win32":  # There, a file that is open cannot be removed.
         import fcntl
@@ -129,7 +161,8 @@ def _lock(file: IO[bytes]) -> None:
 
 
 @contextmanager
-def _errors_naming(path: StrPath, written: StrPath) -> Iterator[None]:
+def errors_naming(path: StrPath, written: StrPath) -> Iterator[None]:
+    """Errors in writing a hidden file name the user's ``path`` instead."""
     try:
         yield
     except OSError as error:

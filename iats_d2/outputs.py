@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .errors import InputError
-from .files import StrPath, first_bytes, remove_abandoned_partials
+from .files import StrPath, first_bytes, is_stream, remove_abandoned_partials
 from .pipeline.export_file import EXPORT_SUFFIX, is_export
 from .pipeline.photos import PHOTO_SUFFIXES
 
@@ -92,7 +92,7 @@ def _check_file(path: Path, kind: Kind) -> None:
         raise InputError(f"{path}: the name of this output must end in {kind.suffix}")
     if not kind.suffix and path.suffix.lower() in PHOTO_SUFFIXES:
         raise InputError(f"{path}: is named as a photo, which this output is not")
-    if path.is_fifo() or path.is_char_device():  # Such as /dev/null, which holds nothing to lose.
+    if is_stream(path):
         return
     if real.exists() and not (real.is_file() and (not first_bytes(real) or kind.recognises(real))):
         raise InputError(

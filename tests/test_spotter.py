@@ -139,7 +139,8 @@ def test_read_goes_on_past_a_broken_photo_and_keeps_namesakes_apart(tmp_path, ca
     (tmp_path / "in/a/cut.jpg").write_bytes(PHOTO.read_bytes()[:3000])
     assert run_cli("read", tmp_path / "in", "--vis", tmp_path / "vis") == 1
     printed = capsys.readouterr()
-    (error,) = printed.err.splitlines()
+    error, summary = printed.err.splitlines()
+    assert summary == "Files: 2 read, 1 failed, 0 passed over. Results: 2."
     assert "cut.jpg" in error and "truncated" in error
     first, second = map(json.loads, printed.out.splitlines())
     assert first["file_name"] == str(tmp_path / "in/a/é 1.PNG") != second["file_name"]

@@ -1,12 +1,15 @@
 """The ``iats`` command. Commands import what they need when they run, so that help is quick."""
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+from .. import __version__
 from ..errors import HOW_TO_INSTALL, InputError
 from .data import data
 from .evaluate import evaluate
@@ -30,6 +33,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"iats {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(read)
 app.command("eval")(evaluate)
 app.add_typer(data, name="data")
@@ -46,6 +66,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # File names need not be UTF-8.
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", "torch.meshgrid")  # Detectron2's own call, for anchors.
+    # A bad video gets one line, ours.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
     try:
         app(argv, prog_name="iats")
     except (FloatingPointError, InputError, OSError) as error:

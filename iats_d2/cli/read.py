@@ -1,27 +1,51 @@
-import json
+import math
 import os
-from collections.abc import Sequence
+import sys
 from contextlib import ExitStack
+from enum import Enum
 from pathlib import Path
-from textwrap import indent
-from typing import Annotated, Any
+from typing import Annotated, TextIO
 
 from typer import Argument, Exit, Option
 
+from .. import __version__
 from ..errors import InputError
-from ..files import find_files, replacing
 from .messages import report, with_progress
 from .options import Device, Threads, Weights
 
 
+class FormatName(str, Enum):
+    jsonl = "jsonl"
+    text = "text"
+    csv = "csv"
+
+
 def read(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Photos, or folders of them.")],
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="PATH...", help="Photos, PDFs, videos, folders of them, or datasets."),
+    ],
     out: Annotated[
-        Path | None, Option(help="Write the JSON Lines here, not to standard output.")
+        Path | None, Option(help="Write the results here, not to standard output.")
     ] = None,
+    format_name: Annotated[
+        FormatName, Option("--format", help="Of the results.")
+    ] = FormatName.jsonl,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on where a stopped run with this --out left off.")
+    ] = False,
     vis: Annotated[Path | None, Option(help="Save overlays in this folder.")] = None,
     text: Annotated[
-        bool, Option("--text", help="Print the lines of text in place of JSON.")
+        bool, Option("--text", help="Print the lines of text, also beside --out.")
+    ] = False,
+    every: Annotated[
+        float, Option(metavar="SECONDS", min=0, help="Between a video's frames. 0 reads them all.")
+    ] = 1.0,
+    min_score: Annotated[
+        float, Option(min=0, max=1, help="Leave out the words whose score is lower.")
+    ] = 0.0,
+    detect_only: Annotated[
+        bool, Option("--detect-only", help="Only outline the text, legible or not.")
     ] = False,
     cropped: Annotated[
         bool, Option("--cropped", help="Each picture is one word: only read it.")
@@ -36,61 +60,81 @@ def read(
     device: Device = None,
     threads: Threads = None,
 ) -> None:
-    """Read the text in photos, and write one line of JSON for each."""
-    from ..outputs import OVERLAY, OVERLAY_COMMENT, RESULTS, check_outputs
+    """Read the text in photos, pages and video frames, and write one line of JSON for each."""
+    from ..batch.formats import FORMATS, Format
+    from ..batch.inputs import Tally, find_inputs, is_dataset
+    from ..batch.journal import journal_for, stamp
+    from ..batch.overlays import Overlays
+    from ..batch.run import read_files
+    from ..files import is_stream, replacing
+    from ..outputs import check_outputs
     from ..pipeline.charset_file import characters_of
+    from ..pipeline.export_file import SHIPPED_EXPORT
     from ..pipeline.ocr import OCR
-    from ..pipeline.photos import PHOTO_SUFFIXES
 
-    photos = find_files(paths, PHOTO_SUFFIXES)
-    if vis:  # An earlier run's overlays may lie among them.
-        drawn = vis.glob(f"**/*{OVERLAY.suffix}")
-        own = set(map(os.path.abspath, drawn)).difference(map(os.path.abspath, paths))
-        photos = [photo for photo in photos if os.path.abspath(photo) not in own] or photos
-    overlays = _overlay_paths(photos, vis, OVERLAY.suffix) if vis else {}
-    outputs = [(out, RESULTS), *((path, OVERLAY) for path in overlays.values())]
-    check_outputs(outputs, [*photos, weights, lexicon])
-    ocr = OCR(weights, threads, allow and characters_of(allow), lexicon, device)
+    resumable = out is not None and not is_stream(out)
+    if resume and not resumable:
+        raise InputError("--resume needs --out, and that must be a file")
+    if detect_only and (cropped or text or format_name is FormatName.text):
+        raise InputError("--detect-only reads nothing, so drop --cropped, --text and --format text")
+    if text and not out and format_name is FormatName.csv:
+        raise InputError("--text and --format csv cannot share standard output; add --out")
+    if math.isnan(min_score) or not math.isfinite(every):
+        raise InputError("--min-score and --every must be finite numbers")
 
-    def read_crop(path: Path) -> Any:
-        try:
-            return ocr.read_crop(path)
-        except InputError as error:
-            return error
+    inputs, form = find_inputs(paths, vis), FORMATS[format_name.value]
+    overlays = Overlays(vis, inputs.files) if vis else None
+    outputs = [(out, form.kind), *(overlays.outputs() if overlays else ())]
+    check_outputs(outputs, [*paths, *inputs.files, weights, lexicon])
+    allow = allow and characters_of(allow)
+    ocr = OCR(weights, threads, allow, lexicon, device, detect_only)
+    # All that a result or its overlay depends on, but for its own file.
+    options = {
+        "the version": [__version__, stamp(SHIPPED_EXPORT)],
+        "--weights": stamp(weights) or weights,
+        "--lexicon": stamp(lexicon),
+        "--allow": allow,
+        "--cropped": cropped,
+        "--detect-only": detect_only,
+        "--min-score": min_score,
+        "--vis": vis and os.path.abspath(vis),
+    }
 
-    results = map(read_crop, photos) if cropped else ocr.read_many(photos, return_errors=True)
-    failures = 0
+    for error in inputs.errors:
+        report(error)
+    unsearched = {error.filename for error in inputs.errors}
+    tally = Tally(len(inputs.files) + len(unsearched), inputs.passed_over, unsearched)
+
+    def finish() -> None:
+        if any(path.is_dir() or is_dataset(path) for path in paths):
+            print(tally.summary(), file=sys.stderr)
+        if tally.failed:
+            raise Exit(1)
+
     with ExitStack() as stack:
-        file = None
+        journal = None
+        streams: list[tuple[TextIO, Format]] = []
+        if out and resumable:
+            journal = stack.enter_context(journal_for(out, options, resume))
+            if resume:
+                print(f"Resuming with {len(journal):,} results in hand.", file=sys.stderr)
         if out:
             partial = stack.enter_context(replacing(out))
-            file = stack.enter_context(
-                partial.open("w", encoding="utf-8", errors="backslashreplace")
-            )
-        for path, page in zip(with_progress(photos, "Reading"), results, strict=True):
-            if isinstance(page, InputError):
-                report(page)
-                failures += 1
+            file = partial.open("w", encoding=form.encoding, errors="backslashreplace", newline="")
+            streams.append((stack.enter_context(file), form))
+        if text or not out:
+            streams.append((sys.stdout, FORMATS["text"] if text else form))
+        for stream, each in streams:
+            stream.write(each.header)
+        files = with_progress(inputs.files, "Reading")
+        for place, result in read_files(ocr, files, every, cropped, min_score, overlays, journal):
+            if isinstance(result, InputError):
+                report(result)
+                tally.failed.add(place.file_name)
                 continue
-            if text:
-                print(f"{path}:", indent(page.text or "(no text)", "  "), sep="\n", flush=True)
-            if file or not text:
-                print(json.dumps(page.to_dict(), ensure_ascii=False), file=file, flush=True)
-            if vis:
-                overlay = page.draw(path)
-                with replacing(overlays[path]) as picture:
-                    overlay.save(picture, "JPEG", quality=90, comment=OVERLAY_COMMENT)
-        if failures == len(photos):  # Leaving from in here keeps an earlier --out.
-            raise Exit(1)
-    if failures:
-        raise Exit(1)
-
-
-def _overlay_paths(photos: Sequence[Path], folder: Path, suffix: str) -> dict[Path, Path]:
-    """Overlays keep the photos' folders and whole names, so that no two share a path."""
-    absolute = [Path(os.path.abspath(photo)) for photo in photos]
-    root = os.path.commonpath([path.parent for path in absolute])
-    return {
-        photo: folder / f"{path.relative_to(root)}{suffix}"
-        for photo, path in zip(photos, absolute, strict=True)
-    }
+            tally.results += 1
+            for stream, each in streams:
+                print(each.lines(result), end="", file=stream, flush=True)
+        if not tally.results:  # Leaving from in here keeps an earlier --out.
+            finish()
+    finish()

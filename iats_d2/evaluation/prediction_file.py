@@ -19,7 +19,7 @@ from .scoring import Prediction, ScoredPhoto
 
 class Pairing(NamedTuple):
     photos: list[ScoredPhoto]
-    # How many results are about photos that the truth lacks.
+    # How many results are about photos that the truth lacks, later pages and frames among them.
     unmatched: int
     # How many of the truth's photos have no result.
     missing: int
@@ -36,6 +36,11 @@ def pair_with_truth(records: Sequence[Record], truth: str, prediction_file: StrP
             result = json.loads(line)
             name = os.fspath(result["file_name"])
             predictions = list(map(_prediction, result["instances"]))
+            # A dataset's photo is the first picture of its file.
+            is_later = (result.get("page") or 1) > 1 or (result.get("time") or 0) > 0
+        if is_later:
+            unmatched.append(name)
+            continue
         photos = [i for i in finder.find(name) if not _differ(name, records[i]["file_name"])]
         if len(photos) > 1:
             raise InputError(f"{place}: {name} fits several photos of {truth}; add its folder")

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from ..errors import InputError
 from ..files import StrPath
 from ..model_file import SHIPPED_WEIGHTS
 from ..pipeline.photos import resize
@@ -51,6 +52,12 @@ class TorchModel:
                 yield
         finally:
             torch.set_num_threads(before)
+
+    def stop_reading(self) -> None:
+        if isinstance(self.model, IATS):
+            self.settings = self.model.settings = replace(self.settings, reads=False)
+        elif self.settings.reads:
+            raise InputError("this model drops what it cannot read, so it cannot only detect")
 
     def spot(self, photos: Sequence[np.ndarray]) -> list[Words]:
         if isinstance(self.model, IATS):

@@ -55,6 +55,9 @@ class Model(Protocol):
     def running(self, threads: int) -> AbstractContextManager[None]:
         """Within it, this thread's calls use that many cores."""
 
+    def stop_reading(self) -> None:
+        """From now on, ``spot`` gives all that the detector finds, unread."""
+
     def spot(self, photos: Sequence[np.ndarray]) -> list[Words]:
         """Each photo's words, in any order."""
 

@@ -1,4 +1,12 @@
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from ..errors import InputError
+from ..files import StrPath
+from .frames import Frame, frames_of
 from .page import Page
+from .photos import Photo
 from .predictor import Predictor
 from .words import Words
 
@@ -19,11 +27,46 @@ class OCR(Predictor[Page]):
         lexicon: the only words that can occur, or a file of them.
         device: such as "cuda:1", which needs PyTorch. By default the shipped model and exports run
             on the CPU, and a model file on the GPU if there is one.
+        detect_only: outline all text, legible or not, and read none.
 
     Example::
 
         print(OCR()("sign.jpg").text)
     """
+
+    def read_file(self, path: StrPath, every: float = 1.0) -> Iterator[Page]:
+        """Each page of a PDF or TIFF, a video's frames ``every`` so many seconds, or one photo."""
+        for _, page in self.read_frames(frames_of(path, every)):
+            if isinstance(page, InputError):
+                raise page
+            assert page is not None
+            yield page
+
+    def read_frames(
+        self, frames: Iterable[Frame], cropped: bool = False
+    ) -> Iterator[tuple[Frame, Page | InputError | None]]:
+        """As ``read_many``, each frame with its page, its error, or None if it was skipped."""
+        return self._side_by_side(partial(self._read_batch, cropped=cropped), frames)
+
+    def _read_batch(
+        self, frames: list[Frame], cropped: bool
+    ) -> list[tuple[Frame, Page | InputError | None]]:
+        photos = [p for _, p in frames if p is not None and not isinstance(p, InputError)]
+        pages = map(self._crop_or_error, photos) if cropped else iter(self._spot(photos))
+
+        def outcome(frame: Frame) -> Page | InputError | None:
+            if frame.photo is None or isinstance(frame.photo, InputError):
+                return frame.photo
+            page = next(pages)
+            return page if isinstance(page, InputError) else replace(page, **frame.place._asdict())
+
+        return [(frame, outcome(frame)) for frame in frames]
+
+    def _crop_or_error(self, crop: Photo) -> Page | InputError:
+        try:
+            return self.read_crop(crop)
+        except InputError as error:
+            return error
 
     def _result(self, name: str, size: tuple[int, int], words: Words) -> Page:
         return Page.of(name, size, words, self.settings)

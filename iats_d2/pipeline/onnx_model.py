@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -46,6 +47,9 @@ class OnnxModel:
         # A session's threads are fixed, so photos that share the cores get one each.
         self._own.threads = threads if threads == self._threads else 1
         yield
+
+    def stop_reading(self) -> None:
+        self.settings = replace(self.settings, reads=False)
 
     def spot(self, photos: Sequence[np.ndarray]) -> list[Words]:
         return [words for photo in photos for words in spot(self, [photo])]

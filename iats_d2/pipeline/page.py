@@ -75,6 +75,8 @@ class Page:
     Args:
         words: in the order in which a person would read them.
         fields: those of a ``Word`` that this model and its options give.
+        page: from 1, in a PDF or a file of several pages.
+        time: the seconds into a video at which this frame appears.
     """
 
     file_name: str
@@ -82,6 +84,8 @@ class Page:
     height: int
     words: list[Word]
     fields: tuple[str, ...]
+    page: int | None = None
+    time: float | None = None
 
     @classmethod
     def of(cls, file_name: str, size: tuple[int, int], words: Words, settings: Settings) -> "Page":
@@ -133,8 +137,9 @@ class Page:
         for word in self.words:
             values = vars(word) | {"alternatives": [dict(vars(a)) for a in word.alternatives]}
             instances.append({field: values[field] for field in self.fields})
-        size = {"width": self.width, "height": self.height}
-        return {"file_name": self.file_name, **size, "instances": instances}
+        place = {"file_name": self.file_name, "page": self.page, "time": self.time}
+        place = {key: value for key, value in place.items() if value is not None}
+        return {**place, "width": self.width, "height": self.height, "instances": instances}
 
     def draw(self, photo: Photo) -> Image.Image:
         """The ``photo`` that was read, with each word's outline, direction and text."""

@@ -2,14 +2,15 @@
 
 import io
 import os
+import struct
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError, features
 from pillow_heif import register_heif_opener
 
 from ..errors import InputError, TooLargeError, one_line
@@ -19,9 +20,10 @@ Photo = StrPath | bytes | Image.Image | np.ndarray
 
 MAX_PIXELS = 250_000_000
 # Pillow's other formats are no photos, and some of them start other programs.
-_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "TIFF", "BMP", "GIF")
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 PHOTO_SUFFIXES = frozenset(
-    {".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff"}
+    | {".webp"}
 )
 # The EXIF orientations from this one on swap width and height.
 _FIRST_SIDEWAYS = 5
@@ -51,7 +53,7 @@ class Probe(NamedTuple):
 def read_photo(photo: Photo, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     """From a path, a file's bytes, a PIL image, or a uint8 array that is RGB, RGBA or grey."""
     if isinstance(photo, Image.Image):
-        with _error_context(getattr(photo, "filename", "") or "the image", max_pixels):
+        with naming(getattr(photo, "filename", "") or "the image", max_pixels):
             return _to_rgb(_upright(photo))
     if not isinstance(photo, str | os.PathLike | bytes):
         return _from_array(np.asarray(photo))
@@ -91,20 +93,43 @@ def check_labelled_size(record: Mapping[str, Any], size: Sequence[int]) -> None:
 @contextmanager
 def _opened(source: StrPath | bytes, max_pixels: int) -> Iterator[Image.Image]:
     name, file = ("the file", io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
-    with _error_context(name, max_pixels), Image.open(file, formats=_FORMATS) as image:
-        if image.width * image.height > max_pixels:
-            raise Image.DecompressionBombError
+    with naming(name, max_pixels), open_image(file) as image:
+        check_pixels(*image.size, max_pixels)
         yield image
 
 
+def open_image(file: StrPath | BinaryIO) -> Image.Image:
+    """Reads only the header. Call it, and the next two, within ``naming``."""
+    return Image.open(file, formats=_FORMATS)
+
+
+def check_pixels(width: float, height: float, max_pixels: int = MAX_PIXELS) -> None:
+    if width * height > max_pixels:
+        raise Image.DecompressionBombError
+
+
+def decoded(image: Image.Image) -> np.ndarray:
+    """The picture that an open file is at."""
+    check_pixels(*image.size)
+    return _to_rgb(_upright(image))
+
+
 @contextmanager
-def _error_context(name: object, max_pixels: int) -> Iterator[None]:
+def naming(name: object, max_pixels: int = MAX_PIXELS) -> Iterator[None]:
+    """Turns a decoder's errors into one that names the picture."""
     try:
         yield
+    except InputError:
+        raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise TooLargeError(f"{name}: has over {max_pixels / 1e6:g} megapixels") from error
     except UnidentifiedImageError as error:
+        if str(name).lower().endswith(".avif") and not features.check("avif"):  # As conda-forge's.
+            remedy = "pip install --force-reinstall --no-deps pillow"
+            raise InputError(f"{name}: this Pillow was built without AVIF; `{remedy}`") from error
         raise InputError(f"{name}: not a photo in a format that can be read") from error
+    except (LookupError, TypeError, struct.error) as error:  # Pillow's, past the first picture.
+        raise InputError(f"{name}: is damaged") from error
     except (EOFError, OSError, RuntimeError, SyntaxError, ValueError) as error:
         reason = getattr(error, "strerror", None) or one_line(error)
         raise InputError(f"{name}: {reason}") from error

@@ -4,7 +4,7 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
@@ -30,6 +30,8 @@ from .spotting import read_words
 from .words import Readings, Words
 
 Result = TypeVar("Result")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 # Python's share of the work leaves nothing to gain from more.
 _MAX_WORKERS = 4
@@ -47,11 +49,12 @@ class Predictor(ABC, Generic[Result]):
         allow: str | None = None,
         lexicon: StrPath | Iterable[str] | None = None,
         device: str | None = None,
+        detect_only: bool = False,
     ) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads must be at least 1, not {threads}")
         self._weights, self._threads, self._device = weights, threads, device
-        self._name = weights or "the shipped model"
+        self._name, self._detect_only = weights or "the shipped model", detect_only
         self._load()
         if allow is not None or lexicon is not None:
             self._require_reader()
@@ -60,6 +63,8 @@ class Predictor(ABC, Generic[Result]):
     def _load(self) -> None:
         self.threads = self._threads or usable_cores()
         self.backend = load_backend(self._weights, self._device, self.threads)
+        if self._detect_only:
+            self.backend.stop_reading()
         self.settings = self.backend.settings
         self._one_large_photo = threading.Lock()
 
@@ -99,21 +104,27 @@ class Predictor(ABC, Generic[Result]):
         Args:
             return_errors: yield the error of a photo that cannot be opened, and go on.
         """
-        workers, remaining = min(self.threads, _MAX_WORKERS), iter(photos)
+        for result in self._side_by_side(self._spot, photos):
+            if isinstance(result, InputError) and not return_errors:
+                raise result
+            yield result
+
+    def _side_by_side(
+        self, work: Callable[[list[Item]], list[Outcome]], items: Iterable[Item]
+    ) -> Iterator[Outcome]:
+        """Each item's outcome in turn, from ``work`` on a few batches at once."""
+        workers, remaining = min(self.threads, _MAX_WORKERS), iter(items)
         batches = iter(lambda: list(islice(remaining, self.backend.batch_size)), [])
         with ThreadPoolExecutor(workers) as pool:
-            running: deque[Future[list[Result | InputError]]] = deque()
+            running: deque[Future[list[Outcome]]] = deque()
             while True:
                 running += (
-                    pool.submit(self._spot, batch)
+                    pool.submit(work, batch)
                     for batch in islice(batches, 3 * workers - len(running))
                 )
                 if not running:
                     return
-                for result in running.popleft().result():
-                    if isinstance(result, InputError) and not return_errors:
-                        raise result
-                    yield result
+                yield from running.popleft().result()
 
     def read_polygons(self, photo: Photo, polygons: Sequence[ArrayLike]) -> Result:
         """
@@ -149,6 +160,8 @@ class Predictor(ABC, Generic[Result]):
             return self.backend.reader_of(pixels)(np.zeros(len(boundaries), int), boundaries, None)
 
     def _require_reader(self) -> None:
+        if self._detect_only:
+            raise InputError("this needs the reader, which was switched off to only detect")
         if not self.settings.reads:
             raise InputError(f"{self._name}: holds a detector but no reader")
 
