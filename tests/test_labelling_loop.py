@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from documents import number_of, reds, save_pages, save_video
 from helpers import random_boundaries, rectangle, run_cli, sign
 from PIL import Image
 
@@ -13,6 +14,7 @@ from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import as_unsure, make_annotation, polygon_of, signed_area, write_text_json
 from iats_d2.data.mapper import TextDatasetMapper
 from iats_d2.data.review import ORIGINALS
+from iats_d2.pipeline.frames import PDF_DPI
 from iats_d2.pipeline.photos import read_photo
 
 TOOLS = ["labelme", "ppocr", "label-studio"]
@@ -131,16 +133,32 @@ def test_predictions_from_another_folder_need_their_photos_named(capsys):
     assert convert("predictions", results, "--images", ".")[0]["file_name"] == "photos/a.png"
 
 
-def test_pages_and_frames_are_named_and_never_taken_for_the_first(capsys):
-    for name in ("a.png", "b.tiff", "c.gif"):
-        write_photo(name, [])
-    parts = result("b.tiff", {}, page=2), result("c.gif", {}, time=0.0)
-    (record,) = convert("predictions", write_results(*parts, result("a.png")))
-    assert record["file_name"] == "a.png"
-    assert "Passed over 2 pages and video frames" in capsys.readouterr().err
-    flags = "--from", "predictions", write_results(*parts), "--out", "o.json"
-    assert run_cli("data", "convert", *flags) == 1
-    assert "line 1: b.tiff" in capsys.readouterr().err
+@pytest.mark.parametrize("flags", [[], ["--images", "."]])
+def test_pages_and_frames_become_the_pictures_that_were_read(flags):
+    pictures = reds(12)
+    save_pages("a.pdf", pictures[:2], resolution=PDF_DPI)
+    save_pages("a.tiff", pictures[2:4])
+    save_video("a.mp4", pictures[4:], rate=3)
+    assert run_cli("read", ".", "--detect-only", "--out", "words.jsonl") == 0
+    for _ in range(2):  # The second replaces the first's pictures.
+        records = convert("predictions", "words.jsonl", *flags)
+    shown = {r["file_name"]: number_of(read_photo(r["file_name"])) for r in records}
+    wanted = {"pdf.page-0001": 0, "pdf.page-0002": 1, "tiff.page-0001": 2, "tiff.page-0002": 3}
+    wanted |= {"mp4.time-00000.000": 4, "mp4.time-00001.000": 7, "mp4.time-00002.000": 10}
+    assert shown == {f"o_pictures/a.{name}.jpg": number for name, number in wanted.items()}
+
+
+def test_a_page_keeps_its_words_and_is_refused_if_it_is_not_the_one_that_was_read(capsys):
+    save_pages("a.tiff", [np.zeros((300, 400, 3), np.uint8), reds(1)[0]])
+    first = result("a.tiff", {"text": "EXIT", "sure": True}, page=1)
+    write_photo("b.png", [])
+    _, record = convert("predictions", write_results(result("b.png"), first))
+    assert record["model_labelled"] and record["annotations"][0]["text"] == "EXIT"
+    write_photo("o_pictures/a.tiff.page-0004.jpg", [])
+    for page, message in enumerate(["is labelled in", "is 64x48", "is not there", "exists"], 1):
+        results = write_results(first, first | {"page": page})
+        assert run_cli("data", "convert", "--from", "predictions", results, "--out", "o.json") == 1
+        assert message in capsys.readouterr().err
 
 
 def edit_labels(old, new):

@@ -34,8 +34,4 @@ class Overlays:
 
     def _path(self, place: Place) -> Path:
         name = os.path.relpath(place.file_name, self._root)
-        if place.page is not None:
-            name += f".page-{place.page:04}"
-        if place.time is not None:
-            name += f".time-{place.time:09.3f}"
-        return self._folder / f"{name}{OVERLAY.suffix}"
+        return self._folder / f"{name}{place.suffix}{OVERLAY.suffix}"

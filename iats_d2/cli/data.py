@@ -54,6 +54,7 @@ def convert(
     from ..data.conversion import DATASET, split_off, with_photos, write_datasets
     from ..data.formats import carries_order, get_format, read_labels
     from ..data.review import after_review
+    from ..data.stills import with_stills
     from ..outputs import check_outputs
 
     outputs = [out, val] if val else [out]
@@ -62,8 +63,13 @@ def convert(
     check_outputs([(path, DATASET) for path in outputs], sources)
     if images is None and source_format != "predictions":
         images = labels[0] if labels[0].is_dir() else labels[0].parent
-    frame_name = frame or get_format(source_format).frame
-    records = with_photos(_without_passed_over(records), images, frame_name)
+    records = _without_passed_over(records)
+    stills = [record for record in records if "place" in record]
+    if records := [record for record in records if "place" not in record]:
+        records = with_photos(records, images, frame or get_format(source_format).frame)
+    if stills:
+        records += with_stills(stills, images, folder := out.with_name(f"{out.stem}_pictures"))
+        print(f"Saved {len(stills)} pages and frames in {folder}")
     if get_format(source_format).write:
         records = list(after_review(records))
 

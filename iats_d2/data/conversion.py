@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import compress
 from pathlib import Path
@@ -27,7 +27,7 @@ def with_photos(
     ``records`` with the path and size of their photos, and with their points moved from ``frame``
     to the viewer's. The photos lie somewhere under ``folder``, or with None just as they are named.
     """
-    find = _as_named if folder is None else _search_under(folder)
+    find = file_finder(folder, PHOTO_SUFFIXES)
     found: dict[Path, Record] = {}
     for record in records:
         source, path = record["source"], find(record)
@@ -48,8 +48,11 @@ def _as_named(record: Record) -> Path:
     return path
 
 
-def _search_under(folder: Path) -> Callable[[Record], Path]:
-    paths = find_files([folder], PHOTO_SUFFIXES)
+def file_finder(folder: Path | None, suffixes: Collection[str]) -> Callable[[Record], Path]:
+    """Gives a record's file: among those under ``folder``, or with None just as it is named."""
+    if folder is None:
+        return _as_named
+    paths = find_files([folder], suffixes)
     finders = [
         (spell, PhotoFinder([spell(path.absolute()) for path in paths], spell(folder.absolute())))
         for spell in (os.fspath, _stem, _unpadded_stem)

@@ -50,6 +50,13 @@ class Place(NamedTuple):
     page: int | None = None
     time: float | None = None
 
+    @property
+    def suffix(self) -> str:
+        """Tells it from its file's other pictures, in a file name that sorts in their order."""
+        if self.time is not None:
+            return f".time-{self.time:09.3f}"
+        return "" if self.page is None else f".page-{self.page:04}"
+
     def __str__(self) -> str:
         if self.time is not None:
             return f"{self.file_name} at {self.time} s"

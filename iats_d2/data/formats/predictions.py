@@ -1,4 +1,4 @@
-"""The JSON Lines of ``iats read``, as pre-labels."""
+"""The JSON Lines of ``iats read``, as pre-labels. A page's or a frame's record has a ``place``."""
 
 import json
 import os
@@ -8,9 +8,10 @@ from typing import Any
 
 from ...errors import located
 from ...files import numbered_lines
+from ...pipeline.frames import Place
 from ...structures import LAYOUTS
 from ..coco import Record, as_unsure, checked_polygon, make_annotation
-from .labels import normalized, passed_over, photo
+from .labels import normalized, photo
 
 
 def read(path: Path) -> Iterator[Record]:
@@ -21,8 +22,9 @@ def read(path: Path) -> Iterator[Record]:
             name, words = os.fspath(result["file_name"]), list(map(_word, result["instances"]))
             size = {key: result.get(key) for key in ("width", "height")}
             record = photo(place, name, words, **size) | {"model_labelled": True}
-        if result.keys() & {"page", "time"}:
-            record = passed_over(f"{place}: {name}", "pages and video frames, which are no photos")
+            page, time = result.get("page"), result.get("time")
+            if (page, time) != (None, None):
+                record["place"] = Place(name, page and int(page), time and float(time))
         yield record
 
 
