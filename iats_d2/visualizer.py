@@ -43,7 +43,7 @@ class TextVisualizer(Visualizer):
         if text:
             # Matplotlib would typeset what lies between two dollar signs as a formula.
             label = text.replace("$", r"\$") + ("" if sure else " (?)")
-            x, y = outline[outline[:, 1].argsort()[: len(outline) // 2]].mean(0)
-            position = x, max(y - 18 * unit, 0)
+            highest = outline[outline[:, 1].argsort()[: len(outline) // 4]]
+            position = highest[:, 0].mean(), max(highest[0, 1] - 16 * unit, 0)
             self.draw_text(label, position, font_size=9 * unit, color=color if sure else UNSURE)
         return self.output

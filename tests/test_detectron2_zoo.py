@@ -70,7 +70,7 @@ def r_cnn_configs():
             yield name, cfg
 
 
-def from_yaml(cfg, reading):
+def from_yaml(cfg, reading=True):
     """What tells its model apart, a function that builds it, and one that builds its mappers."""
     add_iats_config(cfg := cfg.clone())
     cfg.merge_from_list(flat(SMALL | (READING if reading else {})))
@@ -79,7 +79,7 @@ def from_yaml(cfg, reading):
     return key, partial(build_model, cfg), partial(TextDatasetMapper, cfg)
 
 
-def from_lazy_config(cfg, reading):
+def from_lazy_config(cfg):
     model, heads = cfg.model, cfg.model.roi_heads
     model.proposal_generator.post_nms_topk = (4, 2)
     heads.batch_size_per_image = 4
@@ -97,6 +97,8 @@ def from_lazy_config(cfg, reading):
 
 def train_and_infer(build, mapper):
     model = build()
+    if isinstance(model, TextRCNN):  # A strip that is turned on purpose teaches no text.
+        model.reader.wrong_order_share = 0
     with torch.no_grad():  # Random residual networks would overflow with their norms frozen.
         for parameter in model.backbone.parameters():
             parameter *= 0.5
@@ -112,11 +114,11 @@ def train_and_infer(build, mapper):
 def test_every_r_cnn_of_the_zoo_trains_and_reads(storage):
     DatasetCatalog.register("zoo_words", lambda: [RECORD | {"file_name": __file__}])
     MetadataCatalog.get("zoo_words").set(**_get_builtin_metadata("coco_person"))
-    # Configs that differ only in their schedule, data or weights make one model, which runs once.
+    # Configs that differ only in their schedule, data or weights can share a run.
     runs, names = {}, {True: [], False: []}
     for name, cfg in r_cnn_configs():
         prepare = from_yaml if name.endswith(".yaml") else from_lazy_config
-        key, *parts = prepare(cfg, reading=True)
+        key, *parts = prepare(cfg)
         if key not in runs:
             print(name, flush=True)
             runs[key] = name not in NEED_A_GPU
@@ -130,6 +132,6 @@ def test_every_r_cnn_of_the_zoo_trains_and_reads(storage):
                 with pytest.raises(NotImplementedError, match="not supported on CPU"):
                     train_and_infer(*from_yaml(cfg, reading=False)[1:])
         names[runs[key]].append(name)
-    print(f"{len(names[True])} configs ran, as {sum(runs.values())} different models.")
+    print(f"{len(names[True])} configs passed, in {sum(runs.values())} runs.")
     print("Built, but stock Detectron2 cannot train them on a CPU:", *names[False], sep="\n  ")
     assert set(names[False]) == NEED_A_GPU and len(names[True]) > 60

@@ -5,10 +5,14 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, SMALL, flat, sign
+from detectron2.config import configurable
+from helpers import ROOT, SMALL, flat, rectangle, sign, small_config
 from PIL import Image
+from torch import nn
+from torch.nn import functional as F
 
 from iats_d2 import InputError, Spotter, TextTrainer
+from iats_d2.modeling import TEXT_RECOGNIZER_REGISTRY, Recognizer
 from iats_d2.training.checkpointer import TextCheckpointer
 from iats_d2.training.configs import load_config
 
@@ -49,6 +53,38 @@ def test_a_model_file_imports_nothing_and_names_what_it_lacks(named, tmp_path):
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 1
     assert "has no 'Quadrilateral'" in result.stderr and "IATS_MODULES" in result.stderr
+
+
+@TEXT_RECOGNIZER_REGISTRY.register()
+class OnePerStep(Recognizer):
+    @configurable
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.output = nn.Linear(self.hidden_size, self.num_classes)
+
+    def fits(self, sequences, classes):
+        return (classes != 0).sum(1) <= sequences.shape[1]
+
+    def losses(self, sequences, classes):
+        labels = F.pad(classes, (0, sequences.shape[1] - classes.shape[1]))
+        return F.cross_entropy(self.output(sequences).mT, labels, reduction="none").sum(1)
+
+    def decode(self, sequences, bias=0):
+        scores = self.output(sequences).log_softmax(-1)
+        classes = (scores + bias).argmax(-1)
+        return classes, scores.gather(2, classes[..., None]).sum((1, 2))
+
+
+def test_the_base_class_is_enough_for_a_recogniser_without_ctc(tmp_path):
+    options = {"MODEL.READER.RECOGNIZER": "OnePerStep", "OUTPUT_DIR": str(tmp_path)}
+    trainer = TextTrainer(small_config("IATS/lite.yaml", options))
+    trainer.resume_or_load(resume=False)
+    trainer.train()
+    assert trainer.storage.history("loss_text").global_avg() > 0
+    spotter = Spotter(tmp_path / "model_final.safetensors", "cpu")
+    assert not spotter.settings.split_at_spaces
+    words = spotter.read_polygons(sign("HARBOUR"), [rectangle(120, 220, 360, 260)])
+    assert len(words.pred_transcripts.tolist()[0]) > 0
 
 
 def test_a_module_that_is_not_found_is_named(monkeypatch):
