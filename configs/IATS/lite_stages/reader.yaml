@@ -15,19 +15,21 @@ DATASETS:
   LOOSE_LABELS: ("datasets/total_text/train.json", "datasets/icdar2015/train.json", "datasets/words/labels.tsv",
     "datasets/words/mlt_train.tsv")
 SYNTH:
-  SHARE: 0.66
+  SHARE: 0.7
   REUSE: 2
   # Augmentation turns and mirrors the words. Kinds with few words to a picture are listed more often.
   KINDS: [straight, straight, straight, straight, straight, straight, straight, straight, straight, straight, straight,
-    straight, straight, straight, perspective, perspective, perspective, perspective, perspective, perspective,
-    perspective, perspective, curved, curved, curved, curved, curved, curved, curved, curved, curved, stacked, stacked,
-    stacked, stacked, stacked, stacked, stacked, stacked, crossing, lone, lone, lone, lone, lone, spaced, prose, prose,
-    label, label, label, label, table, receipt, receipt, plate, plate, container, container, container, container,
-    seven-segment, seven-segment, dot-matrix, dot-matrix, other-script]
+    straight, straight, straight, straight, perspective, perspective, perspective, perspective, perspective,
+    perspective, perspective, perspective, perspective, curved, curved, curved, curved, curved, curved, curved, curved,
+    curved, curved, curved, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked,
+    stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked,
+    crossing, lone, lone, lone, lone, lone, lone, spaced, prose, prose, label, label, label, label, table, receipt,
+    receipt, receipt, plate, plate, plate, container, container, container, container, container, container, container,
+    seven-segment, seven-segment, seven-segment, dot-matrix, dot-matrix, dot-matrix, other-script]
 SOLVER:
-  IMS_PER_BATCH: 96
-  # At 0.001 and this batch size, Total-Text's val lost 5 points within minutes.
-  BASE_LR: 0.0003
-  DECAY_SHARE: 0.6
-  MAX_ITER: 7000
+  IMS_PER_BATCH: 128
+  # At 0.001, Total-Text's val lost 5 points within minutes.
+  BASE_LR: 0.0006
+  DECAY_SHARE: 0.8
+  MAX_ITER: 12000
 OUTPUT_DIR: output/reader
