@@ -13,10 +13,10 @@ from iats_d2.app import create_app
 PATIENCE = 60
 
 
-def word(text, line=0, sure=True, left=100):
+def word(text, line=0, sure=True, left=100, block=0):
     top, right = 40 + 50 * line, left + 120
     polygon = [[left, top], [right, top], [right, top + 40], [left, top + 40]]
-    return {"text": text, "sure": sure, "line": line, "polygon": polygon}
+    return {"text": text, "sure": sure, "line": line, "block": block, "polygon": polygon}
 
 
 def wait_until(condition):

@@ -191,6 +191,19 @@ def test_unsure_words_are_marked_and_unsure_numbers_are_spoken_as_unsure(page):
     assert page.copy().splitlines() == ["Tea 2.50", "Coffe 3.10 (?)", "?12.50 (?)"]
 
 
+def test_blocks_are_shown_spoken_and_copied_apart(page):
+    page.read([word("NO"), word("PARKING", 1), word("30", 2, block=1)])
+    assert page.spoken()[1:] == ["NO", "PARKING", "Next part.", "30"]
+    first, second = page.all("#lines [role=group]")
+    assert (first.accessible_name, second.accessible_name) == ("Part 1 of 2", "Part 2 of 2")
+    assert (first.text, second.text) == ("NO\nPARKING", "30")
+    assert second.rect["y"] > first.rect["y"] + first.rect["height"] + 20
+    page.audit("blocks")
+    page.press(".block:last-child button")
+    assert page.spoken() == ["30"]
+    assert page.copy().splitlines() == ["NO", "PARKING", "", "30"]
+
+
 def test_codes_are_spelt_out_and_amounts_are_not(page):
     codes = {
         "SW1A": "S, W, 1, A,",

@@ -101,6 +101,21 @@ def test_a_thin_character_joins_its_line_and_an_illegible_word_is_read_again_alo
     assert widths == [[157], [60]] and words.texts.tolist() == ["179.1", "TEA"]
 
 
+def test_a_detection_of_two_words_gives_each_once():
+    """Its middle is the space between them, and so lies in no word of its line."""
+
+    def read(lines):
+        whole = lines.boundaries.aspects()[0] > 5
+        text, start = ("open at 10", 0.09) if whole else ("at 10", 0.1)
+        lines.texts, lines.text_scores = objects([text]), np.ones(1)
+        places = objects([np.linspace(start, 1 - start, len(text))])
+        return split_at_spaces(lines, places, objects([np.zeros(len(text.split()))]))
+
+    found = boxes((0, 0, 70, 20), (80, 0, 160, 20)).numpy()
+    words = read_in_lines(Words.unread(found), read, LineLimits())
+    assert words.texts.tolist() == ["open", "at", "10"]
+
+
 def test_a_number_beside_something_illegible_is_not_sure():
     found = boxes((9, 9, 50, 29), (55, 9, 65, 29), (70, 9, 120, 29), (9, 60, 50, 80))
     words = keep_legible(worded(found, ["179", "", "Sale", "250"]), 0.6)

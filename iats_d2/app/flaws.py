@@ -6,6 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ..geometry.boundaries import Boundaries
+from ..pipeline.confidence import room_to_edges
 from ..pipeline.photos import resize
 
 # Photos are judged at this longer side, where a camera's noise has averaged out.
@@ -66,11 +68,7 @@ def _change(grey: np.ndarray, down: int, right: int) -> float:
 
 def cut_sides(words: Words, width: int, height: int) -> list[str]:
     """The sides of the photo that a word runs into."""
-    cut = np.zeros(len(_SIDES), bool)
-    for word in words:
-        top, bottom = np.split(np.array(word["polygon"]), 2)
-        text_height = np.linalg.norm(top - bottom[::-1], axis=1).mean()
-        centres = (top + bottom[::-1]) / 2
-        room = np.concatenate([centres.min(0), (width, height) - centres.max(0)])
-        cut |= room < _EDGE_GAP * text_height
-    return _SIDES[cut].tolist()
+    if not words:
+        return []
+    boundaries = Boundaries(np.array([word["polygon"] for word in words], float))
+    return _SIDES[(room_to_edges(boundaries, (height, width)) < _EDGE_GAP).any(0)].tolist()

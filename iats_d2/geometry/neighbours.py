@@ -15,12 +15,16 @@ _MAX_BAND_HEIGHT = 1.4
 
 
 class Reach(NamedTuple):
-    """In text heights: how far the next word may start ahead of an end, behind it and beside it."""
+    """
+    In text heights: how far the next word may start ahead of an end, behind it and beside it.
+    The direction at a word's end is that of the share ``tip`` of its length.
+    """
 
     gap: float
     overlap: float
     drift: float
     height_ratio: float
+    tip: float = 0.5
 
 
 def possible_links(boundaries: Boundaries, kinds: np.ndarray, reach: Reach) -> np.ndarray:
@@ -30,8 +34,9 @@ def possible_links(boundaries: Boundaries, kinds: np.ndarray, reach: Reach) -> n
     word, after = pairs = shapely.STRtree(shapely.points(starts)).query(
         shapely.points(ends), "dwithin", reach.gap * heights
     )
-    leaving = normalize(ends - centres[:, (centres.shape[1] - 1) // 2])[word]
-    entering = normalize(centres[:, centres.shape[1] // 2] - starts)[after]
+    tip = max(int(reach.tip * centres.shape[1]), 1)
+    leaving = normalize(ends - centres[:, -1 - tip])[word]
+    entering = normalize(centres[:, tip] - starts)[after]
     heading = normalize(leaving + entering)
     step = (starts[after] - ends[word]) / np.maximum(heights[word], heights[after])[:, None]
     gap = dot(step, heading)

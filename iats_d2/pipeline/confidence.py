@@ -85,10 +85,18 @@ def are_sure(words: Words, calibration: Sequence[float], size: Sequence[int] | N
     sure &= np.array([bool(text) and UNKNOWN_CHARACTER not in text for text in words.texts], bool)
     if size is None:
         return sure
-    ends = words.boundaries.centre_lines()[:, [0, -1]]
-    room = np.minimum(ends, size[::-1] - ends).min((1, 2))
-    cut = room < _EDGE_GAP * words.boundaries.heights()
+    cut = (room_to_edges(words.boundaries, size) < _EDGE_GAP).any(1)
     return sure & ~(cut & _are_numbers(words))
+
+
+def room_to_edges(boundaries: Boundaries, size: Sequence[int]) -> np.ndarray:
+    """
+    (N, 4) text heights from each word's centre line to the left, top, right and bottom of a photo
+    of ``size``, which is its height and width.
+    """
+    centres = boundaries.centre_lines()
+    room = np.concatenate([centres.min(1), size[::-1] - centres.max(1)], 1)
+    return room / boundaries.heights().clip(min=1e-6)[:, None]
 
 
 def without_trust_beside(words: Words, illegible: Words) -> Words:

@@ -60,10 +60,13 @@ def read_in_lines(
 
     legible = shapely.polygons(words.boundaries.points[words.combined_scores() > threshold])
     unread = np.array(counts)[line_of] > 1
-    unread[shapely.STRtree(shapely.points(_middles(found))).query(legible, "contains")[1]] = False
+    unread[_middles_within(found, legible)] = False
     if not unread.any():
         return words
-    return Words.concatenate([words, read(detections[unread])])
+    # A detection of two words, whose middle is the space between them, gives both once more.
+    again = read(detections[unread])
+    new = np.delete(np.arange(len(again)), _middles_within(again.boundaries, legible))
+    return Words.concatenate([words, again[new]])
 
 
 def straight_lines(
@@ -126,6 +129,11 @@ def _middles(boundaries: Boundaries) -> np.ndarray:
     centre_lines = boundaries.centre_lines()
     count = centre_lines.shape[1]
     return (centre_lines[:, count // 2] + centre_lines[:, (count - 1) // 2]) / 2
+
+
+def _middles_within(boundaries: Boundaries, polygons: np.ndarray) -> np.ndarray:
+    """The indices of the ``boundaries`` whose middle lies in any of the Shapely ``polygons``."""
+    return shapely.STRtree(shapely.points(_middles(boundaries))).query(polygons, "contains")[1]
 
 
 def _same_words(

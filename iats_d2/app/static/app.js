@@ -1,5 +1,5 @@
-import { element, lineButton, lineOutlines } from "./elements.js";
-import { CHECK_NUMBERS, summary } from "./messages.js";
+import { element, lineButton, lineGroup, lineOutlines } from "./elements.js";
+import { CHECK_NUMBERS, NEXT_BLOCK, summary } from "./messages.js";
 import { rate, speak, stepRate, stop } from "./speech.js";
 import { upload } from "./upload.js";
 import { copied, isUnsureNumber, spoken } from "./words.js";
@@ -8,7 +8,7 @@ const byId = (id) => document.getElementById(id);
 const REMINDER_MS = 10_000;
 
 let reading = null;
-let lines = [];
+let blocks = [];
 let toRepeat = [{ text: byId("status").textContent.trim() }];
 
 // Shows the messages, and speaks them and then the passages.
@@ -42,20 +42,31 @@ async function read(file) {
 
 function show({ width, height, instances, picture, flaws }) {
   const words = instances.filter((word) => word.text);
-  const byLine = new Map(words.map(({ line }) => [line, []]));
-  for (const word of words) byLine.get(word.line).push(word);
-  lines = [...byLine.values()];
-  const passages = lines.map(linePassage);
+  blocks = grouped(words, "block").map((block) => grouped(block, "line"));
+  const byBlock = blocks.map((lines) => lines.map(linePassage));
+  const passages = byBlock.flat();
 
   byId("photo").src = picture;
   byId("outlines").setAttribute("viewBox", `0 0 ${width} ${height}`);
-  byId("lines").replaceChildren(...passages.map(({ elements }) => elements[0]));
+  byId("lines").replaceChildren(...byBlock.map(blockElement));
   byId("outlines").replaceChildren(...passages.map(({ elements }) => elements[1]));
   byId("copied").textContent = "";
   byId("figure").hidden = false;
   byId("result").hidden = !words.length;
   byId("legend").hidden = words.every((word) => word.sure);
-  tell(summary(words, flaws), passages);
+  const announced = byBlock.flatMap((own, index) => (index ? [{ text: NEXT_BLOCK }, ...own] : own));
+  tell(summary(words, flaws), announced);
+}
+
+function grouped(words, field) {
+  const groups = new Map(words.map((word) => [word[field], []]));
+  for (const word of words) groups.get(word[field]).push(word);
+  return [...groups.values()];
+}
+
+function blockElement(passages, index, all) {
+  const buttons = passages.map(({ elements }) => elements[0]);
+  return lineGroup(buttons, `Part ${index + 1} of ${all.length}`);
 }
 
 function linePassage(line) {
@@ -68,7 +79,8 @@ function linePassage(line) {
 function copy() {
   // The clipboard API is missing over plain HTTP, which is how a phone gets here.
   const fill = (event) => {
-    event.clipboardData.setData("text/plain", lines.map(copied).join("\n"));
+    const text = blocks.map((lines) => lines.map(copied).join("\n")).join("\n\n");
+    event.clipboardData.setData("text/plain", text);
     event.preventDefault();
   };
   document.addEventListener("copy", fill);

@@ -20,6 +20,14 @@ export function lineButton(line) {
   return button;
 }
 
+export function lineGroup(buttons, name) {
+  const group = element("div", "", "block");
+  group.setAttribute("role", "group");
+  group.setAttribute("aria-label", name);
+  group.append(...buttons);
+  return group;
+}
+
 export function lineOutlines(line) {
   const group = document.createElementNS(SVG, "g");
   for (const { polygon, sure } of line) {

@@ -3,6 +3,8 @@
 import { isUnsureNumber } from "./words.js";
 
 export const CHECK_NUMBERS = "Take the photo again to check the unsure numbers.";
+// Without it, a number that starts a block would seem to belong to the last words of another.
+export const NEXT_BLOCK = "Next part.";
 
 export function summary(words, { dark, blurred, cut_sides: sides }) {
   const advice = [
