@@ -44,7 +44,9 @@ def best_spelt(
     """The classes (N, T) near the best path through ``scores``, and their log-likelihood."""
     word, paths = close_paths(scores)
     # Each word's best path comes first. A rival may neither change a number nor make one.
-    numeric, first = np.isin(paths, spelling.digits).any(1), np.diff(word, prepend=-1) > 0
+    is_digit = np.zeros(scores.shape[2], bool)
+    is_digit[list(spelling.digits)] = True
+    numeric, first = is_digit[paths].any(1), word != np.append(-1, word[:-1])
     kept = first | ~(numeric | numeric[first][word])
     word, classes = word[kept], collapse(paths[kept])
     likelihoods = log_likelihoods(log_probabilities, classes, word)
@@ -68,9 +70,10 @@ def close_paths(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Returns:
         Each path's word (R,), in ascending order, and its classes (R, T).
     """
-    top = (-scores).argsort(-1)[..., : 1 + _RUNNERS_UP]
-    top_scores, best, others = np.take_along_axis(scores, top, -1), top[..., :1], top[..., 1:]
-    padded = np.pad(best, ((0, 0), (1, 1), (0, 0)))
+    top, top_scores = _likeliest(scores, 1 + _RUNNERS_UP)
+    best, others = top[..., :1], top[..., 1:]
+    padded = np.zeros((len(best), best.shape[1] + 2, 1), int)
+    padded[:, 1:-1] = best
     before, after = padded[:, :-2], padded[:, 2:]
     # Moving the edge between two runs leaves the text as it was.
     idle = ((best == before) & (others == after)) | ((best == after) & (others == before))
@@ -86,3 +89,15 @@ def close_paths(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     paths = padded[word, :, 0]
     np.put_along_axis(paths, steps, others[word], 1)
     return word, paths[:, 1:-1]
+
+
+def _likeliest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each step's best classes (N, T, count) and their scores, far faster than by sorting."""
+    left = scores.reshape(-1, scores.shape[2]).copy()
+    steps, classes, values = np.arange(len(left)), [], []
+    for _ in range(count):
+        classes.append(best := left.argmax(1))
+        values.append(left[steps, best])
+        left[steps, best] = -np.inf
+    shape = *scores.shape[:2], count
+    return np.stack(classes, 1).reshape(shape), np.stack(values, 1).reshape(shape)
