@@ -14,7 +14,7 @@ from readers import Ours
 
 from iats_d2 import Spotter
 from iats_d2.data.catalog import load_dataset
-from iats_d2.data.coco import write_text_json
+from iats_d2.data.coco import Record, write_text_json
 from iats_d2.data.synth import Generator
 from iats_d2.data.synth.fonts import dejavu_folder
 from iats_d2.data.synth.kinds import KINDS
@@ -46,7 +46,7 @@ def generated_set(folder: Path, count: int, seed: int) -> Path:
     generator = Generator(fonts, charset=ascii_uppercase, kinds=["plain curved"])
     rng, records = np.random.default_rng(seed), []
     while len(records) < count:
-        record = generator.sign(rng, max_lines=4, max_words=1)
+        record: Record = generator.sign(rng, max_lines=4, max_words=1)
         if len(record["annotations"]) > 1:
             record["file_name"] = f"{len(records):05d}.jpg"
             Image.fromarray(record.pop("pixels")).save(folder / record["file_name"], quality=92)

@@ -53,6 +53,7 @@ DATALOADER:
 SOLVER:
   OPTIMIZER: Muon
   IMS_PER_BATCH: 8
+  KEEP_KNOWLEDGE: True
   BASE_LR: 0.0006
   # The first two layers' backward would take a quarter of a step on a CPU.
   LR_FACTORS: (("bottom_up", 0.5), ("conv_stem", 0), ("body.bn1", 0), ("body.blocks.0.0", 0))

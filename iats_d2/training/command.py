@@ -7,8 +7,10 @@ from typing import Any
 
 import torch
 from detectron2.engine import default_argument_parser
+from detectron2.utils import comm
 
 from ..pipeline.charset_file import characters_of
+from .before_after import log_before_and_after
 from .configs import FINE_TUNING_CONFIG, load_config
 from .launch import launch
 from .run_folder import check_run_folder
@@ -32,6 +34,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         "OUTPUT_DIR": args.out,
         "MODEL.WEIGHTS": args.weights,
         "MODEL.READER.CHARSET": args.charset and characters_of(args.charset),
+        "SOLVER.KEEP_KNOWLEDGE": args.keep_knowledge,
     }
     # Options are evaluated as Python literals, which would make a number of --charset 123.
     given = [(key, repr(value)) for key, value in shortcuts.items() if value is not None]
@@ -50,7 +53,10 @@ def run(args: Namespace) -> Any:
     trainer = TextTrainer(cfg)
     trainer.resume_or_load(resume=args.resume)
     save_config(cfg, args.config_file, trainer)
-    return trainer.train()
+    results = trainer.train()
+    if comm.is_main_process() and trainer.max_iter > trainer.start_iter:
+        log_before_and_after(trainer.cfg)
+    return results
 
 
 def _parser() -> ArgumentParser:
@@ -65,5 +71,12 @@ def _parser() -> ArgumentParser:
         "--charset",
         metavar="TEXT",
         help="MODEL.READER.CHARSET, or a file of it; '' takes only the data's",
+    )
+    add(
+        "--only-labelled",
+        action="store_false",
+        default=None,
+        dest="keep_knowledge",
+        help="find only the kind of text that is labelled, and forget the rest",
     )
     return parser

@@ -14,6 +14,8 @@ from ..modeling.reading import Reader
 from ..pipeline.ocr import OCR
 
 _SAMPLED_TEXTS, _SAMPLED_LENGTH = 5000, 24
+# With a larger share of untrained weights, a model has nothing to keep.
+_MAX_NEW_WEIGHTS = 0.1
 
 
 def starting_model(cfg: CfgNode) -> OCR | None:
@@ -27,14 +29,19 @@ def starting_model(cfg: CfgNode) -> OCR | None:
     return ocr if ocr.settings.detects and ocr.settings.reads else None
 
 
-def _model_to_keep(cfg: CfgNode) -> OCR | None:
-    """None also where the run drops characters, as the old text could then not be read."""
-    ocr = starting_model(cfg) if cfg.SOLVER.KEEP_KNOWLEDGE else None
-    return ocr if ocr and set(ocr.settings.charset) <= set(cfg.MODEL.READER.CHARSET) else None
+def can_keep_knowledge(cfg: CfgNode, model: nn.Module) -> bool:
+    """Whether ``model`` starts as a trained one, with all its characters and nearly its weights."""
+    start = starting_model(cfg)
+    if start is None or not set(start.settings.charset) <= set(cfg.MODEL.READER.CHARSET):
+        return False
+    stored = {name: each.shape for name, each in ModelFile.read(cfg.MODEL.WEIGHTS).tensors.items()}
+    weights = dict(model.named_parameters())
+    new = sum(each.numel() for name, each in weights.items() if stored.get(name) != each.shape)
+    return new < _MAX_NEW_WEIGHTS * sum(each.numel() for each in weights.values())
 
 
 def knowledge_to_keep(cfg: CfgNode) -> Knowledge | None:
-    if (ocr := _model_to_keep(cfg)) is None:
+    if not cfg.SOLVER.KEEP_KNOWLEDGE or (ocr := starting_model(cfg)) is None:
         return None
     same_unit = ocr.settings.split_at_spaces == cfg.MODEL.IATS.SPLIT_AT_SPACES
     return Knowledge(ocr, familiar_words(cfg.MODEL.WEIGHTS), same_unit)
@@ -62,7 +69,7 @@ class FreezeNorms(HookBase):
     def of(cls, model: nn.Module, cfg: CfgNode) -> "FreezeNorms":
         """All of a model that is to keep its knowledge, or else those of its frozen modules."""
         norms = [each for each in model.modules() if isinstance(each, nn.BatchNorm2d)]
-        keeping = _model_to_keep(cfg) is not None
+        keeping = cfg.SOLVER.KEEP_KNOWLEDGE
         return cls(
             [n for n in norms if keeping or not any(p.requires_grad for p in n.parameters())]
         )

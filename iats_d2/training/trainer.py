@@ -38,11 +38,13 @@ from ..reader_config import stored_model
 from . import solver
 from .checkpointer import TextCheckpointer, stored_charset
 from .configs import resolved
-from .fine_tuning import FreezeNorms, knowledge_to_keep
+from .fine_tuning import FreezeNorms, can_keep_knowledge, knowledge_to_keep
 from .preflight import check_datasets, fitted_to_labels
 
 _CHECKPOINTS_KEPT = 3
 _WRITE_PERIOD = 20
+_KEEPING = "The model keeps what it knew, unlabelled text too. --only-labelled switches that off."
+_NOT_KEEPING = "The model has new parts or drops characters, so it learns from the labels alone."
 
 
 class TextTrainer(DefaultTrainer):
@@ -67,6 +69,9 @@ class TextTrainer(DefaultTrainer):
 
         model = self.build_model(cfg)
         model.register_forward_hook(_require_finite_losses)
+        if cfg.SOLVER.KEEP_KNOWLEDGE:
+            cfg.SOLVER["KEEP_KNOWLEDGE"] = keeps = can_keep_knowledge(cfg, model)
+            logging.getLogger("detectron2").info(_KEEPING if keeps else _NOT_KEEPING)
         optimizer = self.build_optimizer(cfg, model)
         loader = self.build_train_loader(cfg)
         devices = {"device_ids": None} if on_cpu else {}

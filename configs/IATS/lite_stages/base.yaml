@@ -15,6 +15,7 @@ SYNTH:
     "datasets/total_text/train.json")
   BACKGROUNDS: ("datasets/no_text/train", "datasets/total_text/train.json")
 SOLVER:
+  KEEP_KNOWLEDGE: False
   WARMUP_ITERS: 100
 TEST:
   EVAL_PERIOD: 2000

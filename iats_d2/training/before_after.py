@@ -1,0 +1,54 @@
+"""Scores a fine-tuned model beside the one that it started from."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from detectron2.config import CfgNode
+
+from ..data.catalog import load_dataset
+from ..data.coco import Record
+from ..data.mapper import record_photo
+from ..data.synth import Generator
+from ..data.synth.kinds import GENERAL_KINDS
+from ..evaluation.evaluator import predictions_of
+from ..evaluation.protocols import get_protocol
+from ..evaluation.scoring import Comparison
+from ..model_file import SUFFIX
+from ..modeling.spotter import Spotter
+from .fine_tuning import familiar_words, starting_model
+
+_GENERAL_SCENES, _SCENE_SIZE = 24, (448, 448)
+
+
+def log_before_and_after(cfg: CfgNode) -> None:
+    """End-to-end F on each of ``DATASETS.TEST`` and on general text, if the run was fine-tuning."""
+    if (start := starting_model(cfg)) is None:
+        return
+    trained = Path(cfg.OUTPUT_DIR, f"model_best{SUFFIX}")
+    if not trained.exists():
+        trained = trained.with_stem("model_final")
+    sets = {name: load_dataset(name) for name in cfg.DATASETS.TEST}
+    sets["General text (synthetic)"] = general_text(cfg.MODEL.WEIGHTS, start.settings.charset)
+    models = [Spotter(each, device=cfg.MODEL.DEVICE) for each in (cfg.MODEL.WEIGHTS, trained)]
+    width = max(map(len, sets))
+    lines = [f"End-to-end F of {cfg.MODEL.WEIGHTS} and {trained}:", f"{'':{width}}  before   after"]
+    for name, records in sets.items():
+        before, after = (_score(model, records, cfg.TEST.TEXT.PROTOCOL) for model in models)
+        lines.append(f"{name:{width}}{before:8.1f}{after:8.1f}")
+    logging.getLogger("detectron2").info("%s", "\n".join(lines))
+
+
+def general_text(weights: str, charset: str) -> list[Record]:
+    """The same scenes for every run from ``weights``, with other words than those replayed."""
+    words = familiar_words(weights, seed=1)
+    generator = Generator(words=[words] if words else (), charset=charset, kinds=GENERAL_KINDS)
+    rng = np.random.default_rng(0)
+    return [generator.scene(rng, _SCENE_SIZE) for _ in range(_GENERAL_SCENES)]
+
+
+def _score(model: Spotter, records: Sequence[Record], protocol: str) -> float:
+    found = map(predictions_of, model.read_many(map(record_photo, records)))
+    photos = list(zip(records, found, strict=True))
+    return Comparison(photos, get_protocol(protocol)).scores()["end_to_end"]["f"]
