@@ -44,9 +44,10 @@ def generated_set(folder: Path, count: int, seed: int) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     fonts = [dejavu_folder() / name for name in FONTS]
     generator = Generator(fonts, charset=ascii_uppercase, kinds=["plain curved"])
-    rng, records = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    records: list[Record] = []
     while len(records) < count:
-        record: Record = generator.sign(rng, max_lines=4, max_words=1)
+        record = generator.sign(rng, max_lines=4, max_words=1)
         if len(record["annotations"]) > 1:
             record["file_name"] = f"{len(records):05d}.jpg"
             Image.fromarray(record.pop("pixels")).save(folder / record["file_name"], quality=92)
