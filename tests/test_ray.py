@@ -5,6 +5,7 @@ namespace that has nothing but loopback, and in a process namespace that ends wi
 
 import json
 import os
+import runpy
 import shutil
 import signal
 import subprocess
@@ -22,6 +23,7 @@ from PIL import Image
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs ray[data]")
 
+SCRIPT = ROOT / "projects/Ray/read_with_ray.py"
 ISOLATED = [
     *("unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"),
     *("sh", "-c", 'ip link set lo up && "$@"', "sh"),
@@ -55,9 +57,10 @@ def expected(folder, tmp_path_factory):
 
 
 def start(*arguments, log):
-    script = ROOT / "projects/Ray/read_with_ray.py"
-    command = [*ISOLATED, sys.executable, script, *arguments, "--workers", "2"]
-    return subprocess.Popen(command, stderr=log)
+    command = [*ISOLATED, sys.executable, SCRIPT, *arguments, "--workers", "2"]
+    # Importing OpenCV set this here, and a user's shell does not have it.
+    env = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    return subprocess.Popen(command, stderr=log, env=env)
 
 
 def finish(run):
@@ -114,3 +117,22 @@ def test_parquet_holds_every_field_of_the_json(folder, expected, tmp_path):
     assert finish(start(folder.as_uri(), tmp_path / "found.parquet", log=None)) == 1
     rows = read_table(tmp_path / "found.parquet").to_pylist()
     assert without_nulls(rows) == list(map(json.loads, expected.splitlines()))
+
+
+def test_a_folders_links_and_odd_names_come_once_each(tmp_path):
+    for name in ("a.jpg", os.fsdecode(b"caf\xe9.jpg"), "notes.txt"):
+        (tmp_path / name).touch()
+    (tmp_path / "gone.jpg").symlink_to("nowhere.jpg")
+    (tmp_path / "loop").symlink_to(".")
+    _, files, passed_over = runpy.run_path(str(SCRIPT))["list_files"](str(tmp_path))
+    assert [Path(file).name for file in files] == ["a.jpg", "caf\\udce9.jpg", "gone.jpg"]
+    assert passed_over == [str(tmp_path / "notes.txt")]
+
+
+@pytest.mark.parametrize("flags", [("--weights", "missing.onnx"), ("--every", "-1")])
+def test_a_bad_option_gets_one_line_before_ray_starts(flags, tmp_path):
+    (tmp_path / "a.jpg").touch()
+    with (tmp_path / "log").open("w") as log:
+        assert finish(start(tmp_path, tmp_path / "found.jsonl", *flags, log=log)) == 1
+    (line,) = (tmp_path / "log").read_text().splitlines()
+    assert line.startswith("error: ")

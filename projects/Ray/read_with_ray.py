@@ -6,22 +6,25 @@ Reads every photo, PDF and video in a folder or bucket through Ray Data, with on
 
 import argparse
 import json
+import math
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-from pyarrow.fs import FileSelector, FileSystem, FileType, LocalFileSystem
-
 from iats_d2 import OCR, InputError
 from iats_d2.batch.formats import FORMATS, Result
-from iats_d2.batch.inputs import Tally
+from iats_d2.batch.inputs import Tally, find_inputs
 from iats_d2.files import replacing
 from iats_d2.outputs import Kind, check_outputs, head_matches
 from iats_d2.pipeline.frames import INPUT_SUFFIXES, frames_of
+
+# isort: split
+# After OpenCV: conda's cannot load once pip's Arrow has brought in the system's older libstdc++.
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow.fs import FileSelector, FileSystem, FileType, LocalFileSystem
 
 # The fields of the JSON. Left to infer them, Arrow would go by the first rows.
 DIRECTION = {"text": pa.string(), "angle": pa.float64(), "mirrored": pa.bool_()}
@@ -69,13 +72,22 @@ class Worker:
                 yield row | {"result": json.dumps(page.to_dict()), "error": ""}
 
 
-def list_files(source: str) -> tuple[FileSystem, list[str]]:
-    """The files that are not hidden, in the order of ``iats read``."""
-    local = LocalFileSystem(), os.path.abspath(source)
-    storage, root = FileSystem.from_uri(source) if "://" in source else local
+def list_files(source: str) -> tuple[FileSystem, list[str], list[str]]:
+    """The files to read, in the order of ``iats read``, and those to pass over."""
+    if "://" not in source:
+        found, others, errors = find_inputs([Path(os.path.abspath(source))])
+        if errors:
+            raise errors[0]
+        # Arrow takes only UTF-8, so a file with another name fails alone, and not the whole run.
+        names = [str(path).encode(errors="backslashreplace").decode() for path in found]
+        return LocalFileSystem(), names, list(map(str, others))
+    storage, root = FileSystem.from_uri(source)
     entries = storage.get_file_info(FileSelector(root, recursive=True))
-    files = (entry.path for entry in entries if entry.type == FileType.File)
-    return storage, sorted((f for f in files if "/." not in f[len(root.rstrip("/")) :]), key=Path)
+    paths = (entry.path for entry in entries if entry.type == FileType.File)
+    listed = sorted((path for path in paths if "/." not in path[len(root.rstrip("/")) :]), key=Path)
+    if not (files := [path for path in listed if Path(path).suffix.lower() in INPUT_SUFFIXES]):
+        raise InputError(f"{source}: holds no photo, PDF or video")
+    return storage, files, sorted(set(listed).difference(files))
 
 
 def run_workers(
@@ -135,14 +147,14 @@ def main() -> int:
     parser.add_argument("--weights", type=os.path.abspath, help="an export that all workers see")
     parser.add_argument("--every", type=float, default=1.0, help="seconds between video frames")
     options = parser.parse_args()
+    if options.workers < 1 or not 0 <= options.every < math.inf:
+        raise InputError("--workers must be 1 or more, and --every 0 or more")
 
     as_parquet = options.out.suffix.lower() == ".parquet"
     check_outputs([(options.out, PARQUET if as_parquet else FORMATS["jsonl"].kind)])
-    storage, listed = list_files(options.source)
-    files = [file for file in listed if Path(file).suffix.lower() in INPUT_SUFFIXES]
-    if not files:
-        raise InputError(f"{options.source}: holds no photo, PDF or video")
-    tally = Tally(len(files), sorted(set(listed).difference(files)))
+    OCR(options.weights, threads=1)  # Bad weights get one line here, and no worker starts.
+    storage, files, passed_over = list_files(options.source)
+    tally = Tally(len(files), passed_over)
     results = results_of(run_workers(storage, files, options), tally)
     with replacing(options.out) as partial:
         (write_parquet if as_parquet else write_json_lines)(results, partial)
