@@ -92,6 +92,13 @@ def distinct(paths: Iterable[Path]) -> list[Path]:
     return list(files.values())
 
 
+def short_names(paths: Iterable[StrPath]) -> list[str]:
+    """Without the folders that they share, which may be private."""
+    absolute = [Path(os.path.abspath(path)) for path in paths]
+    shared = len(os.path.commonprefix([path.parent.parts for path in absolute]))
+    return ["/".join(path.parts[shared:]) for path in absolute]
+
+
 def _walk(root: Path, on_error: Callable[[OSError], None] | None) -> Iterator[Path]:
     """The files that are not hidden. Links are followed, but for those that lead back up."""
     for name, folders, files in os.walk(root, onerror=on_error, followlinks=True):

@@ -9,8 +9,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
+from dataclasses import replace
 from pathlib import Path
+from textwrap import indent
 
 import numpy as np
 import pytest
@@ -121,6 +124,30 @@ def test_a_file_from_python(ocr):
     ]
     with pytest.raises(InputError, match="No such file"):
         list(ocr.read_file("missing.pdf"))
+
+
+def test_a_pipe_is_read_and_never_resumed():
+    os.mkfifo("pipe")
+
+    def send(name):
+        content = Path(name).read_bytes()
+        threading.Thread(target=Path("pipe").write_bytes, args=[content], daemon=True).start()
+
+    send("in/c.tif")
+    interrupt("pipe", "--out", "found.jsonl", after=2)
+    send(save_pages("other.tif", SIGNS[::-1]))
+    assert run_cli("read", "pipe", "--out", "found.jsonl", "--resume") == 0
+    assert [text for *_, text in found_in(Path("found.jsonl").read_text())] == WORDS[::-1]
+
+
+def test_plain_text_is_that_of_the_page(ocr):
+    page = ocr(SAMPLES.parent / "images/000000.jpg")
+    words = [replace(word, line=n // 2, block=n // 4) for n, word in enumerate(page.words)]
+    page = replace(page, words=words)
+    assert "\n\n" in page.text
+    assert (
+        FORMATS["text"].lines(page.to_dict()) == f"{page.file_name}:\n{indent(page.text, '  ')}\n"
+    )
 
 
 def test_a_dataset_names_the_photos_and_only_their_first_pictures_are_scored(capsys):

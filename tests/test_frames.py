@@ -42,6 +42,14 @@ def test_a_lone_picture_has_a_page_only_in_a_pdf(tmp_path, name, page):
     assert taken(save_pages(tmp_path / name, reds(1))) == [(page, 0)]
 
 
+def test_a_photo_may_come_through_a_pipe(tmp_path):
+    source, sink = os.pipe()
+    with open(source, "rb"):
+        with open(sink, "wb") as pipe:
+            pipe.write(save_pages(tmp_path / "a.png", reds(3)[2:]).read_bytes())
+        assert taken(f"/dev/fd/{source}") == [(None, 2)]
+
+
 def test_previews_are_no_pages(tmp_path):
     assert taken(save_pages(tmp_path / "a.jpg", reds(2), format="MPO")) == [(None, 0)]
     with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", True) as file:

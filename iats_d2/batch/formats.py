@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ..outputs import RESULTS, Kind, head_matches
@@ -40,9 +41,13 @@ def _as_json(result: Result) -> str:
 
 
 def _as_text(result: Result) -> str:
-    lines = groupby(result["instances"], lambda word: word["line"])
-    texts = [" ".join(word.get("text") or "?" for word in words) for _, words in lines]
-    return "\n  ".join([f"{place_of(result)}:", *(texts or ["(no text)"])]) + "\n"
+    """As ``Page.text``, which a result from the journal does not have."""
+    blocks = []
+    for _, block in groupby(result["instances"], itemgetter("block")):
+        lines = (line for _, line in groupby(block, itemgetter("line")))
+        texts = (" ".join(word.get("text") or "?" for word in line) for line in lines)
+        blocks.append("".join(f"  {text}\n" for text in texts))
+    return f"{place_of(result)}:\n" + ("\n".join(blocks) or "  (no text)\n")
 
 
 def _as_csv(result: Result) -> str:

@@ -69,7 +69,8 @@ class Journal:
             )
         for offset, entry in entries:
             place = place_of(entry["result"])
-            if entry["stamp"] == self.stamp_of(place.file_name):
+            # A pipe has no stamp, and may hold something else each time.
+            if entry["stamp"] and entry["stamp"] == self.stamp_of(place.file_name):
                 self._offsets[place] = offset
 
     def _entries(self) -> Iterator[tuple[int, Any]]:

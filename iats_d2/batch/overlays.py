@@ -1,13 +1,12 @@
 """Names and saves the overlays of a run."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image
 
-from ..files import replacing
+from ..files import replacing, short_names
 from ..outputs import OVERLAY, OVERLAY_COMMENT, Kind
 from ..pipeline.frames import Place
 
@@ -18,12 +17,12 @@ class Overlays:
     """Overlays keep the files' folders and whole names, so that no two share a path."""
 
     def __init__(self, folder: Path, files: Sequence[Path]) -> None:
-        self._folder, self._files = folder, files
-        self._root = os.path.commonpath([Path(os.path.abspath(file)).parent for file in files])
+        self._folder = folder
+        self._names = dict(zip(map(str, files), short_names(files), strict=True))
 
     def outputs(self) -> list[tuple[Path, Kind]]:
         """One for each file, and whatever already has the name of one of their pages or frames."""
-        paths = {self._path(Place(str(file))) for file in self._files}
+        paths = {self._path(Place(file)) for file in self._names}
         existing = self._folder.glob(f"**/*{OVERLAY.suffix}")
         paths |= {path for path in existing if Path(_PAGE_OR_TIME.sub("", str(path))) in paths}
         return [(path, OVERLAY) for path in sorted(paths)]
@@ -33,5 +32,4 @@ class Overlays:
             overlay.save(partial, "JPEG", quality=90, comment=OVERLAY_COMMENT)
 
     def _path(self, place: Place) -> Path:
-        name = os.path.relpath(place.file_name, self._root)
-        return self._folder / f"{name}{place.suffix}{OVERLAY.suffix}"
+        return self._folder / f"{self._names[place.file_name]}{place.suffix}{OVERLAY.suffix}"

@@ -8,9 +8,9 @@ import torch
 from detectron2.data.transforms import Augmentation
 
 from .. import pages
-from ..files import StrPath
+from ..files import StrPath, short_names
 from ..geometry.strips import strip_widths
-from ..pages.figures import Outline, close_up, short_names, whole_photo
+from ..pages.figures import Outline, close_up, whole_photo
 from ..structures import PixelPyramid, TextBoundaries
 from ..structures.maps import to_tensor
 from ..structures.strips import spline_grid

@@ -9,9 +9,8 @@ import numpy as np
 from PIL import Image
 
 from ..errors import InputError
-from ..files import replacing
+from ..files import replacing, short_names
 from ..outputs import Kind, check_outputs, head_matches
-from ..pages.figures import short_names
 from ..pipeline.frames import INPUT_SUFFIXES, Place, frames_of
 from ..pipeline.photos import check_labelled_size, read_photo
 from .coco import Record
@@ -34,7 +33,7 @@ def with_stills(records: Sequence[Record], images: Path | None, folder: Path) ->
             raise InputError(f"{record['source']}: {place} is labelled in {first['source']} too")
     paths = {
         place: folder / f"{name}{place.suffix}{STILL.suffix}"
-        for name, own in zip(short_names(list(files)), files.values(), strict=True)
+        for name, own in zip(short_names(files), files.values(), strict=True)
         for place in own
     }
     check_outputs((path, STILL) for path in paths.values())

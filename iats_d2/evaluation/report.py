@@ -11,8 +11,8 @@ from .. import pages
 from ..data.coco import Record, polygon_of, words_of
 from ..data.mapper import record_photo
 from ..errors import InputError
-from ..files import StrPath
-from ..pages.figures import Outline, close_up, short_names, whole_photo
+from ..files import StrPath, short_names
+from ..pages.figures import Outline, close_up, whole_photo
 from .diagnosis import Cause, Mistake, diagnose
 from .lexicon import LexiconOf
 from .protocols import Protocol

@@ -1,9 +1,7 @@
 """What the templates' ``draw`` takes: a picture, and the outlines on it."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,13 +43,6 @@ def close_up(photo: np.ndarray | None, outlines: Sequence[Outline]) -> dict[str,
     reach = _CLOSE_UP_SHAPE * (0.7 * (extent / _CLOSE_UP_SHAPE).max() + 8)
     low, high = (centre - reach).astype(int), (centre + reach).astype(int)
     return _figure(photo, low, high, outlines, _CLOSE_UP_SIDE)
-
-
-def short_names(paths: Sequence[str]) -> list[str]:
-    """Without the folders that they share: a page may be sent on, and those are private."""
-    absolute = [Path(os.path.abspath(path)) for path in paths]
-    shared = len(os.path.commonprefix([path.parent.parts for path in absolute]))
-    return ["/".join(path.parts[shared:]) for path in absolute]
 
 
 def _figure(

@@ -93,13 +93,15 @@ def frames_of(
         raise InputError(f"the seconds between frames must be 0 or more, not {every}")
     name = os.fspath(path)
     try:
-        with naming(name), open(name, "rb") if content is None else io.BytesIO(content) as file:
+        with naming(name), open(name, "rb") if content is None else io.BytesIO(content) as source:
+            # A pipe, such as /dev/stdin, gives its bytes only once.
+            file = source if source.seekable() else io.BytesIO(source.read())
             if name.lower().endswith(".pdf"):
                 pictures = _pdf_pages(name, file)
             elif name.lower().endswith(tuple(VIDEO_SUFFIXES)):
                 pictures = _sampled(name, _video(name, file), every)
             else:
-                pictures = _image_pictures(name, file, every, on_disk=content is None)
+                pictures = _image_pictures(name, file, every)
             with closing(pictures):
                 for place, load in pictures:
                     yield Frame(place, None if place in skip else _loaded(place, load))
@@ -142,7 +144,7 @@ def _pdf_pages(name: str, file: BinaryIO) -> _Pictures:
             document.close()
 
 
-def _image_pictures(name: str, file: BinaryIO, every: float, on_disk: bool) -> _Pictures:
+def _image_pictures(name: str, file: BinaryIO, every: float) -> _Pictures:
     def page(index: int) -> np.ndarray:
         image.seek(index)
         return decoded(image)
@@ -151,7 +153,7 @@ def _image_pictures(name: str, file: BinaryIO, every: float, on_disk: bool) -> _
         # A JPEG's further pictures are previews, depth maps and gain maps.
         if image.format == "MPO" or not getattr(image, "is_animated", False):
             # Given its path, the thread that reads a photo also decodes it.
-            yield Place(name), lambda: name if on_disk else decoded(image)
+            yield Place(name), lambda: decoded(image) if isinstance(file, io.BytesIO) else name
         elif image.format in ("TIFF", "HEIF"):
             indices = _page_indices(name, image)
             for number, index in enumerate(indices, 1):
