@@ -218,6 +218,22 @@ def test_export_never_writes_over_corrections(capsys):
     assert export("mlt") == 1 and "label-studio, labelme, ppocr" in capsys.readouterr().err
 
 
+def test_an_export_that_failed_can_be_run_again(capsys):
+    words = [make_annotation(BOX, "EXIT")]
+    write_text_json([write_photo(name, words) for name in ("a.png", "b.png")], "set.json")
+    Path("b.png").rename("away.png")
+    assert export("labelme") == 1 and "b.png" in capsys.readouterr().err
+    Path("away.png").rename("b.png")
+    assert export("labelme") == 0
+
+
+def test_a_shells_pattern_may_name_the_exports_own_copy():
+    write_text_json([write_photo("a.png", [make_annotation(BOX, "EXIT")])], "set.json")
+    assert export("labelme") == 0
+    (record,) = convert("labelme", *sorted(Path("review").glob("*.json")))
+    assert [word["text"] for word in record["annotations"]] == ["EXIT"]
+
+
 def annotation(text, **fields):
     """As Label Studio's own OCR template saves a rectangle, here a quarter turn clockwise."""
     box = {"x": 50, "y": 10, "width": 25, "height": 10, "rotation": 90}

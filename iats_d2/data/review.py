@@ -7,6 +7,7 @@ dataset as it went out, from which every word that nobody changed is taken back 
 
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -34,13 +35,22 @@ Word = dict[str, Any]
 def export_for_review(records: Iterable[Record], folder: Path, write: Writer) -> None:
     """
     Fills ``folder`` with the tool's files and copies of the photos. They are not links, since
-    tools turn and delete photos in place.
+    tools turn and delete photos in place. A failure leaves none of them, so it can be run again.
     """
+    with ExitStack() as undo:
+        for name in _write_files(records, folder, write):
+            undo.callback((folder / name).unlink, missing_ok=True)
+        undo.pop_all()
+
+
+def _write_files(records: Iterable[Record], folder: Path, write: Writer) -> Iterator[str]:
+    """Yields each file's name once it is written."""
     stems = {Path(ORIGINALS).stem}
     copies: list[Record] = []
     for record in records:
         name = _copy_photo(record, folder, _unused_stem(record["file_name"], stems))
         copies.append(record | {"file_name": name, "annotations": words_of(record)})
+        yield name
     shown = [
         record | {"annotations": [_shown(word, record) for word in record["annotations"]]}
         for record in copies
@@ -49,6 +59,7 @@ def export_for_review(records: Iterable[Record], folder: Path, write: Writer) ->
     for name, content in ({ORIGINALS: encode_dataset(copies, EXPORTED)} | files).items():
         with replacing(folder / name) as partial:
             partial.write_bytes(content)
+        yield name
 
 
 def _unused_stem(file_name: str, used: set[str]) -> str:

@@ -74,9 +74,10 @@ def read_labels(name: str, paths: Sequence[StrPath]) -> list[Record]:
     read, suffix, *_ = get_format(name)
     records: list[Record] = []
     for path in find_files(paths, [suffix]):
+        # A dataset of our own may lie among the labels, and `review/*.json` names an export's.
         ours = name != "coco" and (is_converted(path) or is_exported(path))
-        if ours and path not in map(Path, paths):
-            continue  # A dataset of our own lies among the labels.
+        if ours and (path not in map(Path, paths) or is_exported(path)):
+            continue
         if path.suffix.lower() != ".zip":
             records += read(path)
             continue
