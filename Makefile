@@ -74,6 +74,7 @@ gpu-check:
 $(ENV)/.created: environment.yml | $(CONDA)
 	rm -rf $(ENV)
 	$(CONDA) env create --yes --quiet --prefix "$(CURDIR)/$(ENV)" --file environment.yml
+	$(BIN)/python -m $(PIP_INSTALL) --force-reinstall --no-deps "pillow==12.*"  # conda-forge's lacks AVIF
 	touch $@
 
 $(ENV)/.installed: $(ENV)/.created $(BUILD_INPUTS)

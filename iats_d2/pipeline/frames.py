@@ -215,7 +215,8 @@ def _video(name: str, file: BinaryIO) -> _Timeline:
         if end + _DURATION_SLACK < promised:
             raise InputError(
                 f"{name}: has frames for only {end / _MICROSECONDS:.0f} of the "
-                f"{promised / _MICROSECONDS:.0f} seconds in its header, so it may be damaged"
+                f"{promised / _MICROSECONDS:.0f} seconds in its header. It may be damaged, or only "
+                "trimmed or shorter than its sound"
             )
     finally:
         capture.release()
