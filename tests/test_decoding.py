@@ -116,6 +116,50 @@ def test_a_detection_of_two_words_gives_each_once():
     assert words.texts.tolist() == ["open", "at", "10"]
 
 
+@pytest.mark.parametrize(
+    ("column", "numbers"), [("12 7 4.50", "12 7 4.50"), ("1 7 4", ""), ("AB CD EF", "")]
+)
+def test_an_illegible_column_beside_lines_is_read_for_numbers_in_rows(column, numbers):
+    """Rows lie at y = 10, 40 and 70. A strip that cuts one gives another number each time."""
+
+    def read(lines):
+        middles, texts = lines.boundaries.points.mean(1), []
+        for (x, y), height in zip(middles, np.ptp(lines.boundaries.points[..., 1], 1), strict=True):
+            row, offset = divmod(y + 5, 30)
+            text = column.split()[int(row)] if abs(offset - 15) < 7 else f"{y:.0f}"
+            texts.append("Tea" if x < 100 else text if height < 25 else "")
+        lines.texts, lines.text_scores = objects(texts), np.ones(len(lines))
+        return lines
+
+    found = boxes((0, 0, 60, 20), (0, 30, 60, 50), (0, 60, 60, 80), (200, 0, 230, 80))
+    found = found.viewed(torch.tensor([0, 0, 0, 4])).numpy()
+    words = keep_legible(read_in_lines(Words.unread(found), read, LineLimits(), 0.6), 0.6)
+    assert " ".join(words.texts[3:]) == numbers
+    assert words.boundaries.points[3:, :, 1].mean(1) == pytest.approx(
+        [10, 40, 70][: len(numbers.split())], abs=3
+    )
+
+
+def test_dot_leaders_are_no_word():
+    def read(lines):
+        lines.texts = objects(["Tea .. 1.20"])
+        return split_at_spaces(lines, objects([np.linspace(0.1, 0.9, 11)]), objects([np.zeros(3)]))
+
+    words = read_in_lines(Words.unread(boxes((0, 0, 200, 20)).numpy()), read, LineLimits())
+    assert words.texts.tolist() == ["Tea", "1.20"]
+
+
+def test_a_word_of_another_photo_does_not_stand_in_for_an_illegible_one():
+    def read(lines):
+        alone = lines.boundaries.aspects() < 5
+        lines.texts, lines.text_scores = np.where(alone, "TEA", "").astype(object), 1.0 * alone
+        return lines
+
+    found = boxes((0, 0, 60, 20), (70, 0, 130, 20), (0, 0, 60, 20)).numpy()
+    words = read_in_lines(Words.unread(found, None, np.array([0, 0, 1])), read, LineLimits(), 0.6)
+    assert sorted(keep_legible(words, 0.6).image_index) == [0, 0, 1]
+
+
 def test_a_number_beside_something_illegible_is_not_sure():
     found = boxes((9, 9, 50, 29), (55, 9, 65, 29), (70, 9, 120, 29), (9, 60, 50, 80))
     words = keep_legible(worded(found, ["179", "", "Sale", "250"]), 0.6)

@@ -5,7 +5,8 @@ A detector of words drops signs and full stops, breaks numbers and joins close w
 which sees the whole line and a little past its ends, sets all of that right.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import shapely
@@ -15,13 +16,22 @@ from ..geometry.boundaries import Boundaries
 from ..geometry.neighbours import Reach, chains, envelope, possible_links
 from ..geometry.views import HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, SWAPPED, TRANSPOSED
 from .settings import LineLimits
-from .words import Words
+from .words import STACKED, Words, lengths
 
 # In heights: how far the next word of a line may start behind an end, and beside it.
 _MAX_OVERLAP, _MAX_DRIFT = 0.4, 0.4
 _MAX_HEIGHT_RATIO = 2.0
 # In a word's heights: what lies this near its end, and is no longer than this, is one character.
 _THIN_REACH, _THIN_LENGTH = 1.3, 1.3
+# The dots that lead from an item to its price are no word.
+_LEADERS = re.compile(r"\.{2,}")
+_NUMBER = re.compile(r"[^\w.,]?\d+([.,:]\d+)*[^\w.,]?")
+# In text heights: the least height and greatest width of a column of numbers, and the step down it.
+_MIN_COLUMN, _MAX_NUMBER, _ROW_STEP = 2.0, 6.0, 0.2
+# So many of the nearest words, if as even in height as print, give a column's rows their shape.
+_GUIDES, _MAX_UNEVENNESS = 3, 1.5
+# The detector is as sure of a column of numbers as of any word. Fainter finds only cost time.
+_MIN_COLUMN_SCORE = 0.9
 
 
 def read_in_lines(
@@ -32,7 +42,8 @@ def read_in_lines(
         detections: with boundaries in any order. Only those of one group share a line.
         read: reads words, and splits them at their spaces.
         threshold: the combined score above which a word is legible. A detection on which its
-            line has no such word is read again alone, as it may stand another way.
+            line has no such word is read again alone, as it may stand another way. If it
+            is still illegible, it is tried as a column of numbers.
 
     Returns:
         The words that were read. One that was detected just so keeps its own boundary and score.
@@ -58,15 +69,16 @@ def read_in_lines(
         views = np.square(corners - field[word].corners()[:, None]).sum((2, 3)).argmin(1)
         field.points[word] = choices.points[NUM_VIEWS * np.arange(len(word)) + views]
 
-    legible = shapely.polygons(words.boundaries.points[words.combined_scores() > threshold])
+    legible = words[words.combined_scores() > threshold]
     unread = np.array(counts)[line_of] > 1
-    unread[_middles_within(found, legible)] = False
-    if not unread.any():
-        return words
-    # A detection of two words, whose middle is the space between them, gives both once more.
-    again = read(detections[unread])
-    new = np.delete(np.arange(len(again)), _middles_within(again.boundaries, legible))
-    return Words.concatenate([words, again[new]])
+    unread[_middles_within(detections, legible)[1]] = False
+    if unread.any():
+        # A detection of two words, whose middle is the space between them, gives both once more.
+        again = read(detections[unread])
+        new = np.delete(np.arange(len(again)), _middles_within(again, legible)[1])
+        words = Words.concatenate([words, again[new]])
+    words = words[np.array([not _LEADERS.fullmatch(text) for text in words.texts], bool)]
+    return _with_columns_of_numbers(words, detections, read, limits.overrun, threshold)
 
 
 def straight_lines(
@@ -131,9 +143,11 @@ def _middles(boundaries: Boundaries) -> np.ndarray:
     return (centre_lines[:, count // 2] + centre_lines[:, (count - 1) // 2]) / 2
 
 
-def _middles_within(boundaries: Boundaries, polygons: np.ndarray) -> np.ndarray:
-    """The indices of the ``boundaries`` whose middle lies in any of the Shapely ``polygons``."""
-    return shapely.STRtree(shapely.points(_middles(boundaries))).query(polygons, "contains")[1]
+def _middles_within(inner: Words, outer: Words) -> np.ndarray:
+    """Pairs (2, P) of an ``outer`` word and an ``inner`` one of its photo whose middle it holds."""
+    tree = shapely.STRtree(shapely.points(_middles(inner.boundaries)))
+    a, b = pairs = tree.query(shapely.polygons(outer.boundaries.points), "contains")
+    return pairs[:, outer.image_index[a] == inner.image_index[b]]
 
 
 def _same_words(
@@ -155,3 +169,81 @@ def _same_words(
     word = np.flatnonzero(detection >= 0)
     word = word[held(found, found_lines, words, word_lines)[detection[word]] == word]
     return word, detection[word]
+
+
+def _with_columns_of_numbers(
+    words: Words,
+    detections: Words,
+    read: Callable[[Words], Words],
+    overrun: float,
+    threshold: float,
+) -> Words:
+    """``words``, and numbers one above another that the detector took for one stacked word."""
+    legible = words[words.combined_scores() > threshold]
+    lost = detections.scores > _MIN_COLUMN_SCORE
+    outer, inner = _middles_within(legible, detections)
+    lost[outer[detections.groups[outer] == legible.groups[inner]]] = False
+    for rows in _possible_rows(detections[lost], legible, overrun):
+        # Most are no column of numbers, as a few strips show.
+        if not _are_column(_numbers_in(rows[np.arange(1, len(rows), 3)], read, threshold)):
+            continue
+        if not _are_column(numbers := _agreed(_numbers_in(rows, read, threshold))):
+            continue
+        # Each in a group of its own, so that pieces and other readings of it count as duplicates.
+        numbers.groups = words.groups.max() + 1 + np.arange(len(numbers))
+        words = Words.concatenate([words, numbers])
+    return words
+
+
+def _possible_rows(lost: Words, legible: Words, overrun: float) -> Iterator[Words]:
+    """For each ``lost`` detection that is high enough for several rows, strips at every level."""
+    if len(lost) == 0:
+        return
+    guides = legible[(lengths(legible.texts) > 2) & (legible.layouts != STACKED)]
+    middles, chords = (each(guides.boundaries) @ [1, 1j] for each in (_middles, _chords))
+    heights, downs = guides.boundaries.heights(), np.where(guides.boundaries.mirrored(), -1j, 1j)
+    for index, outline in enumerate(lost.boundaries.points @ [1, 1j]):
+        own = np.flatnonzero(guides.image_index == (photo := lost.image_index[index]))
+        near = own[abs(middles[own] - outline.mean()).argsort()[:_GUIDES]]
+        if len(near) == 0 or heights[near].max() > _MAX_UNEVENNESS * heights[near].min():
+            continue
+        # Halfway between the guides' direction and square to the column, as each is a little off.
+        along, own_axis = chords[near].sum(), complex(*_chords(lost.boundaries[index])[0])
+        angle = np.angle(along) + np.angle((own_axis * along.conj()) ** 4) / 8
+        unit = np.median(heights[near]) * np.exp(1j * angle)
+        x, y = (outline / unit).real, (outline / unit).imag
+        if np.ptp(y) < _MIN_COLUMN or np.ptp(x) > _MAX_NUMBER:
+            continue
+        side = np.linspace(x.min() - overrun, x.max() + overrun, len(outline) // 2)
+        strip = np.concatenate([side - downs[near[0]] / 2, side[::-1] + downs[near[0]] / 2])
+        levels = np.arange(y.min() + _ROW_STEP, y.max() - _ROW_STEP, _ROW_STEP)
+        strips = unit * (strip + 1j * levels[:, None])
+        rows = lost[np.full(len(strips), index)]
+        rows.boundaries = Boundaries(np.stack([strips.real, strips.imag], -1).astype(np.float32))
+        rows.lines = np.arange(len(rows))
+        # The column may be only one end of numbers whose other end was read alone.
+        reaches = shapely.linestrings(rows.boundaries.extended(np.ones((1, 2))).centre_lines())
+        beside = shapely.polygons(legible.boundaries.points[legible.image_index == photo])
+        rows.sure[shapely.STRtree(beside).query(reaches, "intersects")[0]] = False
+        yield rows
+
+
+def _numbers_in(rows: Words, read: Callable[[Words], Words], threshold: float) -> Words:
+    """The strips that hold just one legible number, which runs their own way."""
+    words = read(rows)
+    whole = np.bincount(words.lines)[words.lines] == 1
+    forwards = dot(_chords(words.boundaries), _chords(rows.boundaries[:1])) > 0.5**0.5
+    numeric = np.array([bool(_NUMBER.fullmatch(text)) for text in words.texts], bool)
+    return words[whole & forwards & numeric & (words.combined_scores() > threshold)]
+
+
+def _are_column(numbers: Words) -> bool:
+    """Single digits are one stacked number after all."""
+    return bool((lengths(numbers.texts) > 1).any())
+
+
+def _agreed(words: Words) -> Words:
+    """The middle of each run of strips that read alike, as those that cut a row seldom do."""
+    alike = (words.texts[1:] == words.texts[:-1]) & (np.diff(words.lines) == 1)
+    runs = np.split(np.arange(len(words)), np.flatnonzero(~alike) + 1)
+    return words[np.array([run[len(run) // 2] for run in runs if len(run) > 1], int)]
