@@ -64,8 +64,8 @@ def amounts_in_their_rows(page: Page, labels: Sequence[dict[str, Any]]) -> Itera
     boxes = np.array([np.reshape(label["segmentation"], (4, 2)) for label in labels])
     tops, bottoms = boxes[..., 1].min(1), boxes[..., 1].max(1)
     lines: list[set[int]] = [set() for _ in labels]
-    for word, label in _matches(page, boxes):
-        lines[label].add(page.words[word].line)
+    for word, index in _matches(page, boxes):
+        lines[index].add(page.words[word].line)
     for index, label in enumerate(labels):
         overlaps = np.minimum(bottoms, bottoms[index]) - np.maximum(tops, tops[index])
         overlaps /= np.minimum(bottoms - tops, bottoms[index] - tops[index])

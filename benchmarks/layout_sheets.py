@@ -48,7 +48,7 @@ class Picture:
         """Moved by a homography, and cropped to the text."""
         boxes = cv2.perspectiveTransform(self.boxes, matrix)
         corner = boxes.min((0, 1)) - _MARGIN
-        size = (boxes.max((0, 1)) + _MARGIN - corner).astype(int)
+        size = (boxes.max((0, 1)) + _MARGIN - corner).astype(int).tolist()
         shift = np.array([[1, 0, -corner[0]], [0, 1, -corner[1]], [0, 0, 1]])
         pixels = cv2.warpPerspective(
             self.pixels, shift @ matrix, size, borderMode=cv2.BORDER_REPLICATE
@@ -82,7 +82,7 @@ class Sheet:
         self.boxes: list[np.ndarray] = []
 
     def pick(self, choices: Sequence[Any]) -> Any:
-        return choices[self.rng.integers(len(choices))]
+        return choices[int(self.rng.integers(len(choices)))]
 
     def width(self, text: str, size: float = 1) -> float:
         return self.font.getlength(text) * size / self.em
@@ -144,7 +144,7 @@ def notice(sheet: Sheet, columns: int = 2) -> Picture:
     return sheet.picture()
 
 
-def price_list(sheet: Sheet, columns: int = 1) -> Picture:
+def price_list(sheet: Sheet, columns: int = 1, decimals: int = 2) -> Picture:
     """With gaps of up to 14 ems. Some have dot leaders, a heading, or a line without a price."""
     rng = sheet.rng
     count, sign = rng.integers(3, 9), sheet.pick(["", "", "$", "£"])
@@ -156,7 +156,7 @@ def price_list(sheet: Sheet, columns: int = 1) -> Picture:
         x, y = column * (width + 3), top + row * sheet.pitch
         sheet.write(item, x, y)
         if row != unpriced:
-            price = f"{sign}{rng.uniform(1, 40):.2f}"
+            price = f"{sign}{rng.uniform(1, 40):.{decimals}f}"
             start, end = sheet.width(item) + 0.5, width - sheet.width(price)
             dots = "." * int(leaders * (end - start - 0.5) / sheet.width("."))
             sheet.write(dots, x + start, y, joins=True)
@@ -165,7 +165,7 @@ def price_list(sheet: Sheet, columns: int = 1) -> Picture:
 
 
 def table(sheet: Sheet) -> Picture:
-    """A column of items, and two or three more of words, counts, times or amounts."""
+    """A column of items, and two or three more of words, counts, times or amounts, some centred."""
     rng = sheet.rng
     makers: dict[str, Callable[[], str]] = {
         "Day": lambda: sheet.pick(["Monday", "Friday", "Sunday", "Every day"]),
@@ -180,20 +180,23 @@ def table(sheet: Sheet) -> Picture:
     widths = [
         max(map(sheet.width, cells)) + rng.uniform(1.5, 4) for cells in zip(*rows, strict=True)
     ]
+    indent = sheet.pick([0, 0, 0.5])
     for index, cells in enumerate(rows):
         for column, cell in enumerate(cells):
-            sheet.write(cell, sum(widths[:column]), index * sheet.pitch, joins=column > 0)
+            x = sum(widths[:column]) + indent * (widths[column] - sheet.width(cell))
+            sheet.write(cell, x, index * sheet.pitch, joins=column > 0)
     return sheet.picture()
 
 
 def two_signs(sheet: Sheet) -> Picture:
-    """Centred text without frames. Half of the pairs have the same size and top."""
+    """Without frames. Half of the pairs have one size and top. Some of the rest are flush left."""
     rng, x, alike = sheet.rng, 0.0, sheet.rng.random() < 0.5
     for text in rng.permutation(SIGNS)[:2]:
         size, top = (1.3, 0) if alike else (rng.uniform(1, 1.8), rng.uniform(0, 1.5))
+        indent = 0.5 if alike else sheet.pick([0, 0.5])
         width = max(sheet.width(line, size) for line in text.split("/"))
         for row, line in enumerate(text.split("/")):
-            left = x + (width - sheet.width(line, size)) / 2
+            left = x + indent * (width - sheet.width(line, size))
             sheet.write(line, left, top + row * size * sheet.pitch, size)
         x += width + rng.uniform(3, 7)
     return sheet.picture()
@@ -207,8 +210,8 @@ def ring(sheet: Sheet) -> Picture:
     radius, centre, origin = length / sweep, 16 * sheet.em, 6 * sheet.em
     x, y = np.meshgrid(*(np.arange(side, dtype=np.float32) - centre for side in sheet.ink.size))
     along, down = np.arctan2(x, -y) * radius + length / 2, radius - np.hypot(x, y)
-    sources = ((each + origin).astype(np.float32) for each in (along, down))
-    sheet.ink = Image.fromarray(cv2.remap(np.array(sheet.ink), *sources, cv2.INTER_LINEAR))
+    xs, ys = ((each + origin).astype(np.float32) for each in (along, down))
+    sheet.ink = Image.fromarray(cv2.remap(np.array(sheet.ink), xs, ys, cv2.INTER_LINEAR))
     for box in sheet.boxes:
         angles, radii = (box[:, 0] - origin - length / 2) / radius, radius + origin - box[:, 1]
         box[:] = centre + radii[:, None] * np.column_stack([np.sin(angles), -np.cos(angles)])
@@ -226,4 +229,5 @@ KINDS: dict[str, Callable[[Sheet], Picture]] = {
     "Tables": table,
     "Two signs side by side": two_signs,
     "Rings": ring,
+    "Price lists in whole numbers": lambda sheet: price_list(sheet, decimals=0),
 }

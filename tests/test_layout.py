@@ -99,6 +99,24 @@ PAGES = {
         "Tea 1.20/Coffee 2.40/Lemonade 1.90",
         "Scone 2.10/Apple pie 3.60/Toast 1.00",
     ),
+    "two price lists that are closer than an item and its price": (
+        """
+        Tea            1.20   Scone           2.10
+        Coffee         2.40   Apple pie       3.60
+        Lemonade       1.90   Toast           1.00
+        """,
+        "Tea 1.20/Coffee 2.40/Lemonade 1.90",
+        "Scone 2.10/Apple pie 3.60/Toast 1.00",
+    ),
+    "a centred table": (
+        """
+         Monday          Closed
+        Thursday      Members only
+         Friday           Open
+        Saturday        Children
+        """,
+        None,
+    ),
     "two prices for each item": (
         """
         Tea         small 1.20      large 2.10
@@ -246,3 +264,11 @@ def test_the_model_reads_columns_in_turn(ocr):
     columns = ["Please keep the\ngarden gate shut", "Thank you for\nyour kind help"]
     photo = np.hstack([sign(text, (340, 680), font_size=28) for text in columns])
     assert ocr(photo).text == ocr(turned(photo, 180)[:, ::-1]).text == "\n\n".join(columns)
+
+
+def test_the_model_gives_each_item_its_price_in_whole_numbers(ocr):
+    """The detector is apt to outline such a column as one stacked word."""
+    columns = ["Coffee\nSalad\nPancakes\nToast", "12\n35\n48\n27"]
+    photo = np.hstack([sign(text, (240, 480), font_size=28) for text in columns])
+    rows = ["Coffee 12", "Salad 35", "Pancakes 48", "Toast 27"]
+    assert [line.text for line in ocr(photo).lines] == rows

@@ -129,7 +129,7 @@ def test_words_come_in_the_order_a_person_reads(degrees, mirror):
     boundaries = TextBoundaries.from_polygons([rectangle(*page[i]) @ matrix.T for i in order], 16)
     words = in_reading_order(Words.unread(boundaries.numpy(), scores=order.numpy()))
     assert words.scores.tolist() == [0, 1, 2, 3, 4]
-    assert words.lines.tolist() == [0, 0, 1, 2, 2]
+    assert words.lines.tolist() == [0, 0, 0, 1, 1]  # A row is one line, however wide its gaps.
 
 
 def test_read_goes_on_past_a_broken_photo_and_keeps_namesakes_apart(tmp_path, capsys):

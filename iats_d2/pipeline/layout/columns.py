@@ -16,14 +16,12 @@ _MIN_RUNNING_LENGTH = 13
 # A cell is a figure if at least this share of its characters are digits.
 _MIN_DIGITS = 0.25
 # In text heights: cells whose levels differ by less are in step.
-_SAME_LEVEL = 0.3
+_SAME_LEVEL = 0.2
 # The two sides of a table differ in height by less than this factor.
 _MAX_HEIGHT_RATIO = 1.4
 _MAX_SIGN_LINES = 3
 # In text heights, over all its rows: how much wider a gutter is than the spaces beside it.
-_MIN_EXCESS = 1.2
-# Spaces do not line up by chance in more rows than this.
-_LONG = 4
+_MIN_EXCESS = 0.6
 
 
 def column_breaks(rows: list[Row]) -> list[Gutter]:
@@ -42,7 +40,7 @@ def column_breaks(rows: list[Row]) -> list[Gutter]:
     for gutter in gutters:
         own = range(gutter.start, gutter.stop)
         others = crossing[own[len(own) // 2]]
-        if taken.isdisjoint(own) and _stands_out(gutter) and _parts_two_texts(gutter, others):
+        if taken.isdisjoint(own) and _parts_two_texts(gutter, others):
             breaks.append(gutter)
             taken.update(own)
     return sorted(breaks)
@@ -58,20 +56,17 @@ def _stands_out(gutter: Gutter) -> bool:
             spaces = [MAX_SPACE * height] if " " in a.text + b.text else []
             spaces += (two[1].left - two[0].right for two in (before[-2:], after[:2]) if two[1:])
             excess += max(b.left - a.right - min(spaces, default=height), 0) / height
-    return excess > _MIN_EXCESS or 2 * facing < gutter.depth or (gutter.flush and facing > _LONG)
+    return excess > _MIN_EXCESS or 2 * facing < gutter.depth
 
 
 def _parts_two_texts(gutter: Gutter, others: list[Gutter]) -> bool:
     sides = left, right = [list(filter(None, side)) for side in (gutter.before, gutter.after)]
     if all(map(_is_price_list, sides)):
         return True
-    if any(_mostly(lambda row: all(map(_is_figure, row)), side) for side in sides):
+    if not _stands_out(gutter) or any(_mostly(_is_figure, [r[-1] for r in side]) for side in sides):
         return False
     if min(len(left), len(right)) > 1 and not _rows_match(gutter):
         return True
-    next_to_it, last = [row[0] for row in right], [[row[-1] for row in side] for side in sides]
-    if any(_mostly(_is_figure, cells) for cells in (next_to_it, *last)):
-        return False
 
     # The columns next to it end at the next gutters.
     beside = [other.x for other in others if other.flush and other.runs_beside(gutter)]
@@ -128,14 +123,13 @@ def _is_figure(cell: Cell) -> bool:
 
 
 def _is_price_list(rows: list[Row]) -> bool:
-    """Its rows have words and then an amount. Words that repeat, such as "large", are no items."""
+    """Its rows have words and then an amount."""
 
     def is_entry(row: Row) -> bool:
         first, last = row[0].text.partition(" ")[0], row[-1].text.rpartition(" ")[2]
-        return len(first) > 2 and first.isalpha() and bool(AMOUNT.search(last))
+        return first.isalpha() and bool(AMOUNT.search(last))
 
-    items = {AMOUNT.split(row[0].text)[0].rstrip("0123456789") for row in rows}
-    return _mostly(is_entry, rows) and 2 * len(items) > len(rows) + 1
+    return _mostly(is_entry, rows)
 
 
 def _mostly(holds: Callable[[T], bool], values: Sequence[T]) -> bool:

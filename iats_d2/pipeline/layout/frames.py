@@ -6,6 +6,8 @@ family is a *pencil*: the lines y = level + (tilt + fan * level) * x, of which i
 level. Lengths here are in text heights, from the middle of the text.
 """
 
+from itertools import product
+
 import numpy as np
 
 from .phrases import Phrases
@@ -18,14 +20,14 @@ _CANDIDATES = 16
 # A phrase shorter than this, such as 0.00 or 1, may have been found the wrong way round.
 _SHORT = 3.0
 # The standard error of a phrase's rise from end to end, and the least of its slope.
-_RISE_ERROR, _SLOPE_ERROR = 0.12, 0.01
+_RISE_ERROR, _SLOPE_ERROR = 0.16, 0.01
 # How far tilt, and fan times the text's size, are expected to stray: before the phrases' slopes
 # are known, from what those say, and for the margins.
-_ROW_SPREAD, _ROW_DOUBT, _MARGIN_SPREAD = (0.2, 0.5), (0.012, 0.04), (0.14, 0.14)
+_ROW_SPREAD, _ROW_DOUBT, _MARGIN_SPREAD = (0.2, 0.5), (0.012, 0.1), (0.14, 0.14)
 # Two levels that are closer than the first agree, and ones further than the second are unrelated.
-_NEAR, _FAR = 0.12, 0.7
+_NEAR, _FAR = 0.12, 1.2
 # Tilts and fans to try, in standard deviations. The best is tried again with finer steps.
-_GRID = np.mgrid[-3:3:13j, -3:3:9j].reshape(2, -1).T
+_GRID = np.array(list(product(np.linspace(-3, 3, 13), np.linspace(-3, 3, 9))))
 _FINER = 0.15
 
 
@@ -46,7 +48,8 @@ def by_direction(phrases: Phrases) -> list[Phrases]:
         groups[~np.isin(groups, certain)] = certain.min()
     main, *others = (phrases[groups == group] for group in np.unique(groups))
     own = _upright(main, main.middles)
-    before, after = [], []
+    before: list[Phrases] = []
+    after: list[Phrases] = []
     for other in others:
         middle = _upright(main, other.middles).mean()
         beside = middle.real < own.real.min() and middle.imag < own.imag.max() + main.heights.max()

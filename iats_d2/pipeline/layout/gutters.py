@@ -40,14 +40,14 @@ class Gutter(NamedTuple):
     after: list[Row]
 
     def runs_beside(self, other: "Gutter") -> bool:
-        """Whether it runs along most of ``other``, with nearly as many lines on its sides."""
+        """Whether it runs along most of ``other``."""
         shared = min(self.stop, other.stop) - max(self.start, other.start)
-        return shared > _MOST * (other.stop - other.start) and self.depth > _MOST * other.depth
+        return shared > _MOST * (other.stop - other.start)
 
 
 def find_gutters(rows: list[Row]) -> Iterator[Gutter]:
     """Each grows up and down from a gap between two cells, for as long as it is wide enough."""
-    free = [_free_spans(rows, index) for index in range(len(rows))]
+    free = list(map(_free_spans, rows))
     taken: set[tuple[int, Span]] = set()
     for seed in range(len(rows)):
         for span, (left, right) in _gaps(free, seed):
@@ -83,31 +83,15 @@ def _most_of(spans: list[Span], left: float, right: float) -> Span:
     return max(near, key=lambda span: min(span[1], right) - max(span[0], left))
 
 
-def _free_spans(rows: list[Row], index: int) -> list[Span]:
+def _free_spans(row: Row) -> list[Span]:
     """Where a gutter may cross a row: never between a price and what stands before it."""
-    spans, end = [], -inf
-    for cell in rows[index]:
-        if not spans or (cell.left > end and not _is_price(rows, index, cell)):
+    spans: list[Span] = []
+    end = -inf
+    for cell in row:
+        if not spans or (cell.left > end and not _is_amount(cell)):
             spans.append((end, cell.left))
         end = max(end, cell.right)
     return [*spans, (end, inf)]
-
-
-def _is_price(rows: list[Row], index: int, cell: Cell) -> bool:
-    """An amount is a price, unless it is the only one in its row and in a column of words."""
-    if not _is_amount(cell):
-        return False
-    if sum(map(_is_amount, rows[index])) > 1:
-        return True
-    neighbours = [
-        other
-        for row in rows[max(index - 2, 0) : index + 3]
-        for other in row[max(bisect(row, (cell.left,)) - 1, 0) : bisect(row, (cell.right,))]
-        if other is not cell
-        and other.right > cell.left
-        and abs(other.level - cell.level) < (1 + _MAX_DISTANCE) * cell.height
-    ]
-    return not neighbours or any(map(_is_amount, neighbours))
 
 
 def _is_amount(cell: Cell) -> bool:

@@ -9,7 +9,7 @@ from ...geometry.neighbours import Reach, chains, possible_links
 from ..words import STACKED, Columns, Words, objects
 
 # In text heights: a wider gap on a straight line may part two columns.
-MAX_SPACE = 0.9
+MAX_SPACE = 0.8
 _REACH = Reach(gap=2.5, overlap=0.7, drift=0.6, height_ratio=2.0, tip=0.3)
 # In radians: a line that turns further from the rest is no row of their columns.
 _MAX_TURN = 0.3

@@ -5,8 +5,8 @@ from operator import attrgetter
 from statistics import median, median_low
 from typing import NamedTuple
 
-# In text heights: how far a row's neighbouring levels may differ, and all of them.
-_MAX_STEP, _MAX_SPREAD = 0.5, 0.9
+# In text heights: how far a row's neighbouring levels may differ.
+_MAX_STEP = 0.5
 # In text heights: the space between rows that parts blocks, beyond the usual space and in all.
 _EXTRA_SPACE, _WIDE_SPACE = 0.9, 3.0
 # In text heights: edges or middles that differ by less line up.
@@ -14,7 +14,7 @@ SAME_EDGE = 0.4
 
 
 class Cell(NamedTuple):
-    """A phrase in the text's own frame. ``level`` is that of its centre line, and grows downwards."""
+    """A phrase in the text's own frame. ``level`` is its centre line's, and grows downwards."""
 
     left: float
     right: float
@@ -40,7 +40,7 @@ def into_rows(cells: list[Cell]) -> list[Row]:
     runs.reverse()
     while runs:
         row = sorted(run := runs.pop())
-        if len(run) == 1 or _is_one_row(row, run[-1].level - run[0].level):
+        if not _has_one_above_another(row):
             rows.append(row)
         else:
             steps = [below.level - above.level for above, below in pairwise(run)]
@@ -49,8 +49,8 @@ def into_rows(cells: list[Cell]) -> list[Row]:
     return rows
 
 
-def _is_one_row(row: Row, spread: float) -> bool:
-    return spread < _MAX_SPREAD * max(cell.height for cell in row) and not any(
+def _has_one_above_another(row: Row) -> bool:
+    return any(
         a.right - b.left > max(a.height, b.height)
         and abs(a.level - b.level) > _MAX_STEP * min(a.height, b.height)
         for a, b in pairwise(row)
