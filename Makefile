@@ -48,6 +48,7 @@ bench: env .tools/peer
 	$(BIN)/python benchmarks/speed.py sizes memory
 	$(BIN)/python benchmarks/training_speed.py
 	$(BIN)/python benchmarks/accuracy.py --split test --no-peer
+	$(BIN)/python benchmarks/layout.py
 	$(BIN)/python benchmarks/scoring.py
 	$(BIN)/python benchmarks/service.py
 
