@@ -1,5 +1,7 @@
 """Fine-tuning keeps what the starting model knew."""
 
+import json
+import logging
 import re
 from itertools import islice
 
@@ -8,12 +10,15 @@ import pytest
 import torch
 from helpers import SAMPLES, SMALL, flat, rectangle, run_cli, sign, small_config
 from PIL import Image
+from torch import nn
 
-from iats_d2 import TextTrainer
+from iats_d2 import InputError, TextTrainer
 from iats_d2.data.coco import make_annotation
 from iats_d2.data.known_text import Knowledge, unlabelled_words
 from iats_d2.model_file import SHIPPED_NAME, SHIPPED_WEIGHTS, ModelFile
-from iats_d2.training.fine_tuning import familiar_words
+from iats_d2.training import before_after
+from iats_d2.training.checkpointer import TextCheckpointer
+from iats_d2.training.fine_tuning import FreezeNorms, familiar_words
 
 
 @pytest.fixture
@@ -56,6 +61,77 @@ def test_only_a_model_that_knows_something_is_trained_gently_and_with_replay(
     assert rate == pytest.approx(0.00015 if keeps else 0.0006)
     photos = [photo for batch in islice(trainer.data_loader, 12) for photo in batch]
     assert any(not photo.get("file_name") for photo in photos) == keeps
+
+
+def earlier_model(folder, options, name="earlier"):
+    cfg = small_config("IATS/lite.yaml", {"OUTPUT_DIR": str(folder)} | options)
+    checkpointer = TextCheckpointer(TextTrainer.build_model(cfg), cfg)
+    checkpointer.load(cfg.MODEL.WEIGHTS)
+    checkpointer.save_model_file(name)
+    return str(folder / f"{name}.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("earlier", "text"),
+    [
+        ({"MODEL.IATS.SPLIT_AT_SPACES": False}, "OLD HARBOUR"),
+        ({"MODEL.READER.CHARSET": "港"}, "港"),
+    ],
+    ids=["lines", "a script without fonts"],
+)
+def test_a_second_round_replays_nothing_that_is_unlike_its_labels(tmp_path, poster, earlier, text):
+    word = poster.pop("annotations")[0] | {"id": 1, "image_id": 1, "text": text}
+    categories = [{"id": 0, "name": "text"}]
+    labels = {"images": [poster | {"id": 1}], "annotations": [word], "categories": categories}
+    (path := tmp_path / "labels.json").write_text(json.dumps(labels))
+    options = {
+        "MODEL.WEIGHTS": earlier_model(tmp_path, earlier),
+        "DATASETS.TRAIN": (str(path),),
+        "OUTPUT_DIR": str(tmp_path),
+    }
+    trainer = TextTrainer(small_config("IATS/lite.yaml", options))
+    assert trainer.cfg.SOLVER.KEEP_KNOWLEDGE
+    assert all(photo.get("file_name") for (photo,) in islice(trainer.data_loader, 20))
+
+
+def test_a_script_without_fonts_has_no_general_text_to_score(tmp_path):
+    weights = earlier_model(tmp_path, {"MODEL.READER.CHARSET": "港"})
+    table = before_after.BeforeAndAfter(small_config("IATS/lite.yaml", {"MODEL.WEIGHTS": weights}))
+    assert not table.sets
+    table.log()
+
+
+def test_before_is_the_start_even_if_the_run_replaces_its_file(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(before_after, "_GENERAL_SCENES", 2)
+    monkeypatch.setattr(logging.getLogger("detectron2"), "handlers", [caplog.handler])
+    caplog.set_level("INFO", "detectron2")
+    earlier_model(tmp_path, {}, "model_best")  # Left over, as this run has no test set.
+    options = {"MODEL.WEIGHTS": earlier_model(tmp_path, {}, "model_final"), "OUTPUT_DIR": tmp_path}
+    cfg = small_config("IATS/lite.yaml", {key: str(value) for key, value in options.items()})
+    table = before_after.BeforeAndAfter(cfg)
+    earlier_model(tmp_path, {"MODEL.WEIGHTS": ""}, "model_final")
+    table.log()
+    before, after = map(float, caplog.messages[-1].split()[-2:])
+    assert before > 50 and after == 0
+
+
+@pytest.mark.parametrize(("keeps", "advice"), [(True, "without"), (False, "with")])
+def test_a_run_resumes_only_as_it_began(tmp_path, keeps, advice):
+    def trainer(keeping):
+        options = {"OUTPUT_DIR": str(tmp_path), "SOLVER.KEEP_KNOWLEDGE": keeping}
+        return TextTrainer(small_config("IATS/lite.yaml", options))
+
+    (first := trainer(keeps)).checkpointer.save("model_0000000")
+    first.resume_or_load(resume=True)
+    with pytest.raises(InputError, match=f"resume it {advice} --only-labelled"):
+        trainer(not keeps).resume_or_load(resume=True)
+
+
+def test_a_batch_norm_without_weights_is_not_taken_for_a_frozen_one():
+    frozen = nn.BatchNorm2d(1).requires_grad_(False)
+    model = nn.Sequential(nn.BatchNorm2d(1, affine=False), nn.BatchNorm2d(1), frozen)
+    cfg = small_config("IATS/lite.yaml", {"SOLVER.KEEP_KNOWLEDGE": False})
+    assert FreezeNorms.of(model, cfg).norms == [frozen]
 
 
 def changed_tensors(folder, *flags):

@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from iats_d2 import InputError, Spotter, TextTrainer
-from iats_d2.modeling import TEXT_RECOGNIZER_REGISTRY, Recognizer
+from iats_d2.modeling import TEXT_RECOGNIZER_REGISTRY, Reader, Recognizer
 from iats_d2.training.checkpointer import TextCheckpointer
 from iats_d2.training.configs import load_config
 
@@ -42,6 +42,14 @@ def test_they_start_from_the_shipped_model_and_load_again(named, options, tmp_pa
     assert spotter.backend.model.reader.recognizer.context.kernel_size == (3,)
     assert spotter.settings.split_at_spaces
     assert spotter(sign("HARBOUR 27")).pred_transcripts.tolist() == ["HARBOUR", "27"]
+
+
+def test_their_model_can_be_fine_tuned_again_and_lend_its_reader(named, tmp_path):
+    path = str(saved(tmp_path, {}))
+    options = SMALL | {"MODEL.WEIGHTS": path, "OUTPUT_DIR": str(tmp_path)}
+    trainer = TextTrainer(load_config(PROJECT / "lite_own_parts.yaml", flat(options)))
+    assert trainer.cfg.SOLVER.KEEP_KNOWLEDGE
+    assert Reader.from_model_file(path).recognizer.context.kernel_size == (3,)
 
 
 def test_a_model_file_imports_nothing_and_names_what_it_lacks(named, tmp_path):

@@ -21,11 +21,13 @@ class Knowledge(NamedTuple):
         words: like those that ``ocr`` learnt from, for the generator to write.
         teachable: False if the labels part text differently, as lines do, so that the model's own
             words would contradict them.
+        replay: whether generated scenes join the photos.
     """
 
     ocr: OCR
     words: list[str]
     teachable: bool = True
+    replay: bool = True
 
 
 def unlabelled_words(known: Knowledge, record: Record) -> list[dict[str, Any]]:

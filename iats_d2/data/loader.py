@@ -69,7 +69,7 @@ def build_text_train_loader(cfg: CfgNode, known: Knowledge | None = None) -> Ite
             generated scenes.
     """
     cfg = with_stored_reader(cfg)
-    if known is not None and known.teachable:
+    if known is not None and known.replay:
         cfg = _with_replay(cfg, known)
     batch_size, uneven = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
     if uneven or batch_size < 1:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..data.coco import Record
 from ..data.mapper import record_photo
 from ..data.synth import Generator
 from ..data.synth.kinds import GENERAL_KINDS
+from ..errors import InputError
 from ..evaluation.evaluator import predictions_of
 from ..evaluation.protocols import get_protocol
 from ..evaluation.scoring import Comparison
@@ -22,22 +24,43 @@ from .fine_tuning import familiar_words, starting_model
 _GENERAL_SCENES, _SCENE_SIZE = 24, (448, 448)
 
 
-def log_before_and_after(cfg: CfgNode) -> None:
-    """End-to-end F on each of ``DATASETS.TEST`` and on general text, if the run was fine-tuning."""
-    if (start := starting_model(cfg)) is None:
-        return
-    trained = Path(cfg.OUTPUT_DIR, f"model_best{SUFFIX}")
-    if not trained.exists():
-        trained = trained.with_stem("model_final")
-    sets = {name: load_dataset(name) for name in cfg.DATASETS.TEST}
-    sets["General text (synthetic)"] = general_text(cfg.MODEL.WEIGHTS, start.settings.charset)
-    models = [Spotter(each, device=cfg.MODEL.DEVICE) for each in (cfg.MODEL.WEIGHTS, trained)]
-    width = max(map(len, sets))
-    lines = [f"End-to-end F of {cfg.MODEL.WEIGHTS} and {trained}:", f"{'':{width}}  before   after"]
-    for name, records in sets.items():
-        before, after = (_score(model, records, cfg.TEST.TEXT.PROTOCOL) for model in models)
-        lines.append(f"{name:{width}}{before:8.1f}{after:8.1f}")
-    logging.getLogger("detectron2").info("%s", "\n".join(lines))
+class BeforeAndAfter:
+    """
+    End-to-end F on each of ``DATASETS.TEST`` and on general text. It is made before training, as a
+    resumed run may replace the file in ``MODEL.WEIGHTS``.
+    """
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self.cfg = cfg
+        self.start = Spotter(cfg.MODEL.WEIGHTS, cfg.MODEL.DEVICE)
+        self.sets = {name: load_dataset(name) for name in cfg.DATASETS.TEST}
+        with suppress(InputError):  # The generator's fonts lack the model's script.
+            general = general_text(cfg.MODEL.WEIGHTS, self.start.settings.charset)
+            self.sets["General text (synthetic)"] = general
+
+    @classmethod
+    def of(cls, cfg: CfgNode) -> "BeforeAndAfter | None":
+        """None unless the run is fine-tuning."""
+        return None if starting_model(cfg) is None else cls(cfg)
+
+    def log(self) -> None:
+        if not self.sets:
+            return
+        cfg = self.cfg
+        trained = Path(cfg.OUTPUT_DIR, f"model_best{SUFFIX}")
+        # Without a test set, a best model is left over from before the run was resumed.
+        if not (cfg.DATASETS.TEST and trained.exists()):
+            trained = trained.with_stem("model_final")
+        models = self.start, Spotter(trained, cfg.MODEL.DEVICE)
+        width = max(map(len, self.sets))
+        lines = [
+            f"End-to-end F of {cfg.MODEL.WEIGHTS} and {trained}:",
+            f"{'':{width}}  before   after",
+        ]
+        for name, records in self.sets.items():
+            before, after = (_score(model, records, cfg.TEST.TEXT.PROTOCOL) for model in models)
+            lines.append(f"{name:{width}}{before:8.1f}{after:8.1f}")
+        logging.getLogger("detectron2").info("%s", "\n".join(lines))
 
 
 def general_text(weights: str, charset: str) -> list[Record]:

@@ -10,7 +10,7 @@ from detectron2.engine import default_argument_parser
 from detectron2.utils import comm
 
 from ..pipeline.charset_file import characters_of
-from .before_after import log_before_and_after
+from .before_after import BeforeAndAfter
 from .configs import FINE_TUNING_CONFIG, load_config
 from .launch import launch
 from .run_folder import check_run_folder
@@ -53,9 +53,11 @@ def run(args: Namespace) -> Any:
     trainer = TextTrainer(cfg)
     trainer.resume_or_load(resume=args.resume)
     save_config(cfg, args.config_file, trainer)
+    reports = comm.is_main_process() and trainer.max_iter > trainer.start_iter
+    table = BeforeAndAfter.of(trainer.cfg) if reports else None
     results = trainer.train()
-    if comm.is_main_process() and trainer.max_iter > trainer.start_iter:
-        log_before_and_after(trainer.cfg)
+    if table is not None:
+        table.log()
     return results
 
 

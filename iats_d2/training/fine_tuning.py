@@ -1,7 +1,9 @@
 """Keeps what the starting model knew while it learns a user's labels."""
 
+import logging
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.engine import HookBase
@@ -9,10 +11,14 @@ from torch import nn
 
 from ..characters import UNKNOWN_CHARACTER
 from ..data.known_text import Knowledge
-from ..model_file import SHIPPED_NAME, ModelFile, is_model_file
-from ..modeling.reading import Reader
+from ..data.synth import Generator
+from ..errors import InputError
+from ..model_file import SHIPPED_NAME, SUFFIX, ModelFile, is_model_file
+from ..modeling.loading import load_model
 from ..pipeline.ocr import OCR
+from .preflight import are_lines, training_texts
 
+_logger = logging.getLogger("detectron2")
 _SAMPLED_TEXTS, _SAMPLED_LENGTH = 5000, 24
 # With a larger share of untrained weights, a model has nothing to keep.
 _MAX_NEW_WEIGHTS = 0.1
@@ -29,30 +35,47 @@ def starting_model(cfg: CfgNode) -> OCR | None:
     return ocr if ocr.settings.detects and ocr.settings.reads else None
 
 
-def can_keep_knowledge(cfg: CfgNode, model: nn.Module) -> bool:
-    """Whether ``model`` starts as a trained one, with all its characters and nearly its weights."""
-    start = starting_model(cfg)
-    if start is None or not set(start.settings.charset) <= set(cfg.MODEL.READER.CHARSET):
-        return False
+def why_nothing_is_kept(cfg: CfgNode, model: nn.Module) -> str | None:
+    """None if ``model`` starts as a trained one, with all its characters and nearly its weights."""
+    if (start := starting_model(cfg)) is None:
+        return f"it does not start from a {SUFFIX} file of a whole IATS"
+    if not set(start.settings.charset) <= set(cfg.MODEL.READER.CHARSET):
+        return "its charset drops characters"
     stored = {name: each.shape for name, each in ModelFile.read(cfg.MODEL.WEIGHTS).tensors.items()}
     weights = dict(model.named_parameters())
     new = sum(each.numel() for name, each in weights.items() if stored.get(name) != each.shape)
-    return new < _MAX_NEW_WEIGHTS * sum(each.numel() for each in weights.values())
+    total = sum(each.numel() for each in weights.values())
+    return None if new < _MAX_NEW_WEIGHTS * total else f"{new / total:.0%} of its weights are new"
 
 
 def knowledge_to_keep(cfg: CfgNode) -> Knowledge | None:
     if not cfg.SOLVER.KEEP_KNOWLEDGE or (ocr := starting_model(cfg)) is None:
         return None
     same_unit = ocr.settings.split_at_spaces == cfg.MODEL.IATS.SPLIT_AT_SPACES
-    return Knowledge(ocr, familiar_words(cfg.MODEL.WEIGHTS), same_unit)
+    if are_lines(training_texts(cfg)):
+        _logger.info("No generated scenes are replayed, as their labels are words and not lines.")
+    elif not _can_draw(cfg.MODEL.READER.CHARSET, cfg.SYNTH.FONTS):
+        _logger.warning("No generated scenes are replayed: set SYNTH.FONTS to fonts of the script.")
+    else:
+        return Knowledge(ocr, familiar_words(cfg.MODEL.WEIGHTS), same_unit)
+    return Knowledge(ocr, [], same_unit, replay=False)
+
+
+def _can_draw(charset: str, fonts: Sequence[str]) -> bool:
+    """Whether the generator can write anything in ``charset``. Its own fonts lack most scripts."""
+    generator = Generator(fonts, charset=charset)
+    try:
+        generator.scene(np.random.default_rng(0), (64, 64))
+    except InputError:
+        return False
+    return True
 
 
 def familiar_words(weights: str, seed: int = 0) -> list[str]:
     """Words that a model file's spelling model makes up, if it has one."""
-    if not any(".spelling." in name for name in ModelFile.read(weights).tensors):
+    reader = load_model(weights)[0].reader
+    if reader.recognizer.spelling is None:
         return []
-    reader = Reader.from_model_file(weights)
-    assert reader.recognizer.spelling is not None
     generator = torch.Generator().manual_seed(seed)
     classes = reader.recognizer.spelling.sample(_SAMPLED_TEXTS, _SAMPLED_LENGTH, generator)
     words = " ".join(reader.charset.decode(classes)).split()
@@ -70,9 +93,7 @@ class FreezeNorms(HookBase):
         """All of a model that is to keep its knowledge, or else those of its frozen modules."""
         norms = [each for each in model.modules() if isinstance(each, nn.BatchNorm2d)]
         keeping = cfg.SOLVER.KEEP_KNOWLEDGE
-        return cls(
-            [n for n in norms if keeping or not any(p.requires_grad for p in n.parameters())]
-        )
+        return cls([n for n in norms if keeping or (n.affine and not n.weight.requires_grad)])
 
     def before_step(self) -> None:
         for norm in self.norms:

@@ -1,6 +1,7 @@
 """What a run settles about its data before step 0."""
 
 import logging
+from collections.abc import Sequence
 
 from detectron2.config import CfgNode
 from detectron2.utils import comm
@@ -39,9 +40,8 @@ def fitted_to_labels(cfg: CfgNode) -> CfgNode:
     cfg = resolved(cfg)
     if not cfg.MODEL.IATS.READ:
         return cfg
-    records = (record for name in cfg.DATASETS.TRAIN for record in load_labels(name))
-    texts = [word["text"] for record in records for word in words_of(record) if word["text"]]
-    if cfg.MODEL.IATS.SPLIT_AT_SPACES and sum(" " in t for t in texts) > _LINE_SHARE * len(texts):
+    texts = training_texts(cfg)
+    if cfg.MODEL.IATS.SPLIT_AT_SPACES and are_lines(texts):
         cfg.MODEL.IATS["SPLIT_AT_SPACES"] = False
         _logger.info("The labels hold lines of several words, which the model will keep whole.")
 
@@ -55,6 +55,15 @@ def fitted_to_labels(cfg: CfgNode) -> CfgNode:
     elif new:
         _logger.warning("Words with these characters will train only the detector: %s", new)
     return cfg
+
+
+def training_texts(cfg: CfgNode) -> list[str]:
+    records = (record for name in cfg.DATASETS.TRAIN for record in load_labels(name))
+    return [word["text"] for record in records for word in words_of(record) if word["text"]]
+
+
+def are_lines(texts: Sequence[str]) -> bool:
+    return sum(" " in text for text in texts) > _LINE_SHARE * len(texts)
 
 
 def _can_be_learnt(character: str) -> bool:

@@ -38,13 +38,12 @@ from ..reader_config import stored_model
 from . import solver
 from .checkpointer import TextCheckpointer, stored_charset
 from .configs import resolved
-from .fine_tuning import FreezeNorms, can_keep_knowledge, knowledge_to_keep
+from .fine_tuning import FreezeNorms, knowledge_to_keep, why_nothing_is_kept
 from .preflight import check_datasets, fitted_to_labels
 
 _CHECKPOINTS_KEPT = 3
 _WRITE_PERIOD = 20
 _KEEPING = "The model keeps what it knew, unlabelled text too. --only-labelled switches that off."
-_NOT_KEEPING = "The model has new parts or drops characters, so it learns from the labels alone."
 
 
 class TextTrainer(DefaultTrainer):
@@ -70,8 +69,11 @@ class TextTrainer(DefaultTrainer):
         model = self.build_model(cfg)
         model.register_forward_hook(_require_finite_losses)
         if cfg.SOLVER.KEEP_KNOWLEDGE:
-            cfg.SOLVER["KEEP_KNOWLEDGE"] = keeps = can_keep_knowledge(cfg, model)
-            logging.getLogger("detectron2").info(_KEEPING if keeps else _NOT_KEEPING)
+            reason = why_nothing_is_kept(cfg, model)
+            cfg.SOLVER["KEEP_KNOWLEDGE"] = reason is None
+            logging.getLogger("detectron2").info(
+                f"The model learns from the labels alone, as {reason}." if reason else _KEEPING
+            )
         optimizer = self.build_optimizer(cfg, model)
         loader = self.build_train_loader(cfg)
         devices = {"device_ids": None} if on_cpu else {}
@@ -135,10 +137,21 @@ class TextTrainer(DefaultTrainer):
             self.checkpointer.save("model_final")
 
     def state_dict(self) -> dict[str, Any]:
-        last_step = min(self.iter, self.max_iter - 1)
-        return super().state_dict() | {"iteration": last_step, "best_score": self.best_score}
+        return super().state_dict() | {
+            "iteration": min(self.iter, self.max_iter - 1),
+            "best_score": self.best_score,
+            "keep_knowledge": self.cfg.SOLVER.KEEP_KNOWLEDGE,
+        }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        # The restored learning rate belongs with the run's own replay and batch norms.
+        keeps = self.cfg.SOLVER.KEEP_KNOWLEDGE
+        if state_dict.get("keep_knowledge", keeps) != keeps:
+            raise InputError(
+                f"{self.cfg.OUTPUT_DIR}: the run began with SOLVER.KEEP_KNOWLEDGE {not keeps}: "
+                f"resume it {'with' if keeps else 'without'} --only-labelled, and from the same "
+                "--weights"
+            )
         super().load_state_dict(state_dict)
         self.best_score = state_dict.get("best_score", -math.inf)
 

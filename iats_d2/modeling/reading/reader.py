@@ -21,7 +21,7 @@ from ...pipeline.orientation import ORDER_CHECKS
 from ...pipeline.settings import OrderWeights
 from ...pipeline.spotting import read_words
 from ...pipeline.words import Read, Readings, Words
-from ...reader_config import with_stored_reader
+from ...reader_config import stored_model, with_stored_reader
 from ...structures import STACKED, Charset, FeatureMap, TextBoundaries
 from ...structures.field import PaddedField
 from ..words import Inputs, output_sizes, photo_pyramid, to_instances
@@ -126,6 +126,8 @@ class Reader(nn.Module):
     def from_model_file(cls, weights: str) -> Self:
         """The reader of pixels that a model file holds, such as "iats://lite"."""
         cfg = plugin_defaults()
+        for key, value in stored_model(weights).READER.items():
+            cfg.MODEL.READER.setdefault(key, value)  # Those of the user's own recogniser.
         cfg.MODEL.READER.WEIGHTS = weights
         return cls(cfg, {})
 
