@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,7 @@ from helpers import SAMPLES, SMALL, flat, rectangle, run_cli, sign, small_config
 from PIL import Image
 from torch import nn
 
-from iats_d2 import InputError, TextTrainer
+from iats_d2 import OCR, InputError, TextTrainer
 from iats_d2.data.coco import make_annotation
 from iats_d2.data.known_text import Knowledge, unlabelled_words
 from iats_d2.model_file import SHIPPED_NAME, SHIPPED_WEIGHTS, ModelFile
@@ -32,8 +33,18 @@ def poster(tmp_path):
 
 @pytest.mark.parametrize("teachable", [True, False])
 def test_text_without_a_label_is_taught_or_ignored_but_is_no_background(poster, ocr, teachable):
-    (found,) = unlabelled_words(Knowledge(ocr, [], teachable), poster)
+    (found,) = unlabelled_words(Knowledge(ocr, OCR(detect_only=True), [], teachable), poster)
     assert (found["text"], bool(found["iscrowd"])) == ("GARDEN", not teachable)
+
+
+def test_an_unsure_word_teaches_only_its_outline_and_an_illegible_one_nothing(poster):
+    doubtful, detector = OCR(), OCR(detect_only=True)
+    doubtful.settings = replace(doubtful.settings, calibration=())
+    (found,) = unlabelled_words(Knowledge(doubtful, detector, []), poster)
+    assert (found["text"], found["iscrowd"]) == ("", 0)
+    Image.fromarray(sign("ЩЖЮЯФЫ", (400, 240))).save(poster["file_name"])
+    (found,) = unlabelled_words(Knowledge(doubtful, detector, []), poster | {"annotations": []})
+    assert found["iscrowd"]
 
 
 def test_the_spelling_model_makes_up_words_to_replay():

@@ -1,12 +1,13 @@
 """What a model already knows, as training data: the unlabelled text that it finds, and words."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
 from ..pipeline.ocr import OCR
+from ..pipeline.page import Word
 from .chance import Rng
 from .coco import Record, make_annotation, polygon_of, words_of
 from .mapper import record_photo
@@ -18,6 +19,7 @@ _MAX_OVERLAP = 0.2
 class Knowledge(NamedTuple):
     """
     Args:
+        detector: the same model, without its reader.
         words: like those that ``ocr`` learnt from, for the generator to write.
         teachable: False if the labels part text differently, as lines do, so that the model's own
             words would contradict them.
@@ -25,26 +27,34 @@ class Knowledge(NamedTuple):
     """
 
     ocr: OCR
+    detector: OCR
     words: list[str]
     teachable: bool = True
     replay: bool = True
 
 
 def unlabelled_words(known: Knowledge, record: Record) -> list[dict[str, Any]]:
-    """Annotations of the words that are found beside the labels. Unsure ones are don't-care."""
-    words = known.ocr(record_photo(record)).words
-    polygons = [np.array(word.polygon) for word in words]
-    labels = [polygon_of(word) for word in words_of(record)]
-    found, labelled = _shapes(polygons), _shapes([each for each in labels if len(each) > 2])
+    """
+    Annotations of the words that are found beside the labels. Unsure ones have no text, and so
+    train only the detector. Illegible ones are don't-care.
+    """
+    photo, labels = record_photo(record), [polygon_of(word) for word in words_of(record)]
+    read = _beside(known.ocr(photo).words, labels)
+    illegible = _beside(known.detector(photo).words, labels + _polygons(read))
+    return [
+        make_annotation(polygon, (word.sure and word.text) or "", word.layout, ignored)
+        for words, ignored in ((read, not known.teachable), (illegible, True))
+        for word, polygon in zip(words, _polygons(words), strict=True)
+    ]
+
+
+def _beside(words: Sequence[Word], labels: Sequence[np.ndarray]) -> list[Word]:
+    found, labelled = _shapes(_polygons(words)), _shapes([each for each in labels if len(each) > 2])
     word, label = shapely.STRtree(labelled).query(found, "intersects")
     shared = shapely.area(shapely.intersection(found[word], labelled[label]))
     smaller = np.minimum(shapely.area(found[word]), shapely.area(labelled[label]))
     taken = set(word[shared > _MAX_OVERLAP * smaller])
-    return [
-        make_annotation(polygon, word.text or "", word.layout, not (word.sure and known.teachable))
-        for index, (word, polygon) in enumerate(zip(words, polygons, strict=True))
-        if index not in taken
-    ]
+    return [word for index, word in enumerate(words) if index not in taken]
 
 
 def with_known_text(
@@ -57,6 +67,10 @@ def with_known_text(
         if key not in found:
             found[key] = unlabelled_words(known, record)
         yield record | {"annotations": [*record.get("annotations", ()), *found[key]]}
+
+
+def _polygons(words: Sequence[Word]) -> list[np.ndarray]:
+    return [np.array(word.polygon) for word in words]
 
 
 def _shapes(polygons: list[np.ndarray]) -> np.ndarray:

@@ -31,8 +31,13 @@ def starting_model(cfg: CfgNode) -> OCR | None:
         return None
     if not is_model_file(path):
         return None
-    ocr = OCR(None if path == SHIPPED_NAME else path, threads=1, device="cpu")
+    ocr = _load(path)
     return ocr if ocr.settings.detects and ocr.settings.reads else None
+
+
+def _load(path: str, detect_only: bool = False) -> OCR:
+    weights = None if path == SHIPPED_NAME else path
+    return OCR(weights, threads=1, device="cpu", detect_only=detect_only)
 
 
 def why_nothing_is_kept(cfg: CfgNode, model: nn.Module) -> str | None:
@@ -51,14 +56,15 @@ def why_nothing_is_kept(cfg: CfgNode, model: nn.Module) -> str | None:
 def knowledge_to_keep(cfg: CfgNode) -> Knowledge | None:
     if not cfg.SOLVER.KEEP_KNOWLEDGE or (ocr := starting_model(cfg)) is None:
         return None
+    detector = _load(cfg.MODEL.WEIGHTS, detect_only=True)
     same_unit = ocr.settings.split_at_spaces == cfg.MODEL.IATS.SPLIT_AT_SPACES
     if are_lines(training_texts(cfg)):
         _logger.info("No generated scenes are replayed, as their labels are words and not lines.")
     elif not _can_draw(cfg.MODEL.READER.CHARSET, cfg.SYNTH.FONTS):
         _logger.warning("No generated scenes are replayed: set SYNTH.FONTS to fonts of the script.")
     else:
-        return Knowledge(ocr, familiar_words(cfg.MODEL.WEIGHTS), same_unit)
-    return Knowledge(ocr, [], same_unit, replay=False)
+        return Knowledge(ocr, detector, familiar_words(cfg.MODEL.WEIGHTS), same_unit)
+    return Knowledge(ocr, detector, [], same_unit, replay=False)
 
 
 def _can_draw(charset: str, fonts: Sequence[str]) -> bool:

@@ -31,5 +31,5 @@ SOLVER:
   # At 0.001, Total-Text's val lost 5 points within minutes.
   BASE_LR: 0.0006
   DECAY_SHARE: 0.8
-  MAX_ITER: 12000
+  MAX_ITER: 10000
 OUTPUT_DIR: output/reader
