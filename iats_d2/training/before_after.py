@@ -35,7 +35,8 @@ class BeforeAndAfter:
         self.start = Spotter(cfg.MODEL.WEIGHTS, cfg.MODEL.DEVICE)
         self.sets = {name: load_dataset(name) for name in cfg.DATASETS.TEST}
         with suppress(InputError):  # The generator's fonts lack the model's script.
-            general = general_text(cfg.MODEL.WEIGHTS, self.start.settings.charset)
+            scenes = min(_GENERAL_SCENES, cfg.SOLVER.MAX_ITER)  # A trial should end quickly.
+            general = general_text(cfg.MODEL.WEIGHTS, self.start.settings.charset, scenes)
             self.sets["General text (synthetic)"] = general
 
     @classmethod
@@ -63,12 +64,12 @@ class BeforeAndAfter:
         logging.getLogger("detectron2").info("%s", "\n".join(lines))
 
 
-def general_text(weights: str, charset: str) -> list[Record]:
+def general_text(weights: str, charset: str, scenes: int) -> list[Record]:
     """The same scenes for every run from ``weights``, with other words than those replayed."""
     words = familiar_words(weights, seed=1)
     generator = Generator(words=[words] if words else (), charset=charset, kinds=GENERAL_KINDS)
     rng = np.random.default_rng(0)
-    return [generator.scene(rng, _SCENE_SIZE) for _ in range(_GENERAL_SCENES)]
+    return [generator.scene(rng, _SCENE_SIZE) for _ in range(scenes)]
 
 
 def _score(model: Spotter, records: Sequence[Record], protocol: str) -> float:

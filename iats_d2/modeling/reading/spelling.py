@@ -31,6 +31,9 @@ class SpellingModel(nn.Module):
         previous = torch.zeros(count, 1, dtype=torch.long)
         for _ in range(length):
             output, state = self.gru(self.embedding(previous), state)
-            previous = self.classifier(output[:, 0]).softmax(-1).multinomial(1, generator=generator)
+            # Several times as fast as multinomial, which draws a number for every class.
+            cumulative = self.classifier(output[:, 0]).softmax(-1).cumsum(-1)
+            draws = torch.rand(count, 1, generator=generator) * cumulative[:, -1:]
+            previous = torch.searchsorted(cumulative, draws)
             written.append(previous * (written[-1] != 0))
         return torch.cat(written[1:], dim=1)
