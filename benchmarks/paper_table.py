@@ -6,6 +6,7 @@ Three models train alike, and are scored on unseen signs. A run that was stopped
 import argparse
 from pathlib import Path
 from string import ascii_uppercase
+from typing import Any, cast
 
 import numpy as np
 from common import iats, row
@@ -20,6 +21,7 @@ from iats_d2.data.synth.fonts import dejavu_folder
 from iats_d2.data.synth.kinds import KINDS
 from iats_d2.evaluation.protocols import end_to_end
 from iats_d2.evaluation.scoring import Comparison
+from iats_d2.modeling.torch_model import TorchModel
 
 CONFIG = "configs/IATS/small_ablation.yaml"
 MODELS = {
@@ -56,6 +58,10 @@ def generated_set(folder: Path, count: int, seed: int) -> Path:
     return labels
 
 
+def scored(spotter: Spotter, dataset: str) -> dict[str, Any]:
+    return Comparison(Ours(spotter).read(load_dataset(dataset)), end_to_end).scores()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default="output/paper_table")
@@ -66,13 +72,15 @@ def main() -> None:
         generated_set(args.out / name, count, seed)
         for seed, (name, count) in enumerate(SIGNS.items())
     )
-    print(f"Detection F and end-to-end F: {', '.join(POSES)}")
+    print(f"Detection F and end-to-end F: {', '.join(POSES)}, upright without BRM")
     for name in args.models:
         run, options = args.out / name, (*MODELS[name], *args.set)
         iats("train", "--config-file", CONFIG, "--train", train, "--out", run, "--resume", *options)
-        reader = Ours(Spotter(run / "model_final.safetensors"))
-        sets = (load_dataset(f"{unseen}{variant}") for variant in POSES.values())
-        scores = [Comparison(reader.read(records), end_to_end).scores() for records in sets]
+        spotter = Spotter(run / "model_final.safetensors")
+        scores = [scored(spotter, f"{unseen}{variant}") for variant in POSES.values()]
+        # Boundaries are then rough, which DSM is meant to make up for.
+        cast(TorchModel, spotter.backend).model.detector.refiner.brm.iterations_test = 0
+        scores.append(scored(spotter, str(unseen)))
         row(name, *(each[key]["f"] for each in scores for key in ("detection", "end_to_end")))
 
 
