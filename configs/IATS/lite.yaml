@@ -36,7 +36,7 @@ MODEL:
     CONVS: ((32, 2, 2), (48, 1, 1), (96, 2, 2), (96, 1, 1), (160, 2, 1), (160, 1, 1), (192, 2, 1), (192, 1, 1))
     SPELLING_WEIGHT: 0.5
     # From tools/fit_calibration.py, on the val sets.
-    CALIBRATION: (0.17, 0.3, 0.75, -0.86, 0.07, -0.52, 0.2, -0.36, -0.75)
+    CALIBRATION: (0.07, 0.27, 0.76, -0.86, 0.06, -0.5, -0.11, 0.17, -1.18)
     FREEZE_NORM: True
     LOSS_WEIGHT: 1.0
 INPUT:

@@ -2,14 +2,24 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.views import BETWEEN, HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, TRANSPOSED
+from ..geometry.boundaries import Boundaries
+from ..geometry.views import (
+    BETWEEN,
+    COMPOSED,
+    HALF_TURN,
+    NEAR_SQUARE_ASPECT,
+    NUM_VIEWS,
+    REVERSED,
+    TRANSPOSED,
+)
 from .settings import OrderWeights
 from .symmetry import same_looking_views, turnable
-from .words import STACKED, Readings, Words, lengths
+from .words import LAYOUTS, STACKED, Readings, Words, lengths
 
 # In nats: no one strip counts for more against a view.
 _MAX_EVIDENCE = 7.0
@@ -90,7 +100,8 @@ def weigh_views(words: Words, read: ReadViews, weights: OrderWeights) -> Choice:
     margins[each, views] = np.inf
     margins[_twin_views(best, views) & np.isfinite(scores)] = 0
     second_views = np.where(margins.min(1) < weights.margin, margins.argmin(1), views)
-    return Choice(best, views, readings[rows[each, second_views]], second_views)
+    choice = Choice(best, views, readings[rows[each, second_views]], second_views)
+    return _with_lone_characters_level(choice, words.boundaries)
 
 
 ORDER_CHECKS = {"none": trust_order, "retry": retry_upside_down, "trained": weigh_views}
@@ -98,6 +109,21 @@ ORDER_CHECKS = {"none": trust_order, "retry": retry_upside_down, "trained": weig
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
     return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+
+
+def _are_stacked(boundaries: Boundaries, readings: Readings) -> np.ndarray:
+    """No letter or digit is much wider than high, so a lone one stands along a long boundary."""
+    lone = np.array([len(text) == 1 and text.isalnum() for text in readings.texts], bool)
+    return (readings.layouts == STACKED) | (lone & (boundaries.aspects() > NEAR_SQUARE_ASPECT))
+
+
+def _with_lone_characters_level(choice: Choice, boundaries: Boundaries) -> Choice:
+    """A stack of one character is an ordinary word, which runs across the stack."""
+    best, views, second, second_views = choice
+    lone = (lengths(best.texts) == 1) & _are_stacked(boundaries.viewed(views), best)
+    level = np.where(lone, COMPOSED[views, TRANSPOSED | REVERSED], views)
+    best = replace(best, layouts=np.where(lone, LAYOUTS.index("line"), best.layouts))
+    return Choice(best, level, second, np.where(second_views == views, level, second_views))
 
 
 def _may_be_one_character(words: Words, first: Readings) -> np.ndarray:
@@ -138,7 +164,7 @@ def _priors(
 ) -> np.ndarray:
     """(N, 8): how well each view agrees with the screen and with the photo's other words."""
     viewed = words.boundaries.in_all_views()
-    ups = viewed.letter_axes((first.layouts == STACKED).repeat(NUM_VIEWS))[1]
+    ups = viewed.letter_axes(_are_stacked(words.boundaries, first).repeat(NUM_VIEWS))[1]
     stances = np.column_stack([ups, 1 - 2 * viewed.mirrored()]).reshape(-1, NUM_VIEWS, 3)
     possible = np.ones(evidence.shape, bool)
     near_square = words.boundaries.aspects() < NEAR_SQUARE_ASPECT
