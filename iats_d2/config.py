@@ -235,7 +235,7 @@ def _add_solver(solver: CN) -> None:
     # In fine-tuning, keep what MODEL.WEIGHTS knew: its unlabelled text, replay and batch norms.
     solver.KEEP_KNOWLEDGE = False
     # Multiplies BASE_LR while knowledge is kept. Not for SGD.
-    solver.KEEP_LR_FACTOR = 0.25
+    solver.KEEP_LR_FACTOR = 0.1
     # Train in bfloat16 on a CPU. Faster with AVX512-BF16 or AMX, and far slower without.
     solver.AMP.CPU_BFLOAT16 = False
 

@@ -69,7 +69,7 @@ def test_only_a_model_that_knows_something_is_trained_gently_and_with_replay(
 ):
     trainer = TextTrainer(small_config("IATS/lite.yaml", {"OUTPUT_DIR": str(tmp_path)} | options))
     rate = max(group["initial_lr"] for group in trainer.optimizer.param_groups)
-    assert rate == pytest.approx(0.00015 if keeps else 0.0006)
+    assert rate == pytest.approx(0.00006 if keeps else 0.0006)
     photos = [photo for batch in islice(trainer.data_loader, 12) for photo in batch]
     assert any(not photo.get("file_name") for photo in photos) == keeps
 
