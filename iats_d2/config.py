@@ -234,8 +234,8 @@ def _add_solver(solver: CN) -> None:
     solver.DECAY_SHARE = 0.3
     # In fine-tuning, keep what MODEL.WEIGHTS knew: its unlabelled text, replay and batch norms.
     solver.KEEP_KNOWLEDGE = False
-    # Multiplies BASE_LR while knowledge is kept. Not for SGD.
-    solver.KEEP_LR_FACTOR = 0.1
+    # More LR_FACTORS, while knowledge is kept. The detector forgets fastest.
+    solver.KEEP_LR_FACTORS = (("backbone", 0.03), ("detector", 0.03), ("reader", 0.1))
     # Train in bfloat16 on a CPU. Faster with AVX512-BF16 or AMX, and far slower without.
     solver.AMP.CPU_BFLOAT16 = False
 

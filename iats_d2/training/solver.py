@@ -85,14 +85,14 @@ def _parameter_groups(
     solver: CfgNode, parameters: Iterable[tuple[str, nn.Parameter]]
 ) -> list[dict[str, Any]]:
     groups: dict[tuple[Any, ...], dict[str, Any]] = {}
-    rate = solver.BASE_LR * (solver.KEEP_LR_FACTOR if solver.KEEP_KNOWLEDGE else 1)
+    by_module = (*solver.LR_FACTORS, *(solver.KEEP_LR_FACTORS if solver.KEEP_KNOWLEDGE else ()))
     for name, parameter in parameters:
         matrix = parameter.dim() > 1
-        factors = [factor for module, factor in solver.LR_FACTORS if f".{module}." in f".{name}"]
+        factors = [factor for module, factor in by_module if f".{module}." in f".{name}"]
         if 0 in factors:
             parameter.requires_grad_(False)
         settings = {
-            "lr": rate * math.prod(factors),
+            "lr": solver.BASE_LR * math.prod(factors),
             "weight_decay": solver.WEIGHT_DECAY if matrix else 0.0,
             "orthogonal": matrix and min(parameter.shape[:2]) >= _MIN_ORTHOGONAL_SIDE,
         }
