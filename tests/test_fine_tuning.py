@@ -13,7 +13,7 @@ from helpers import SAMPLES, SMALL, flat, rectangle, run_cli, sign, small_config
 from PIL import Image
 from torch import nn
 
-from iats_d2 import OCR, InputError, TextTrainer
+from iats_d2 import OCR, InputError, Spotter, TextTrainer
 from iats_d2.data.coco import make_annotation
 from iats_d2.data.known_text import Knowledge, unlabelled_words
 from iats_d2.model_file import SHIPPED_NAME, SHIPPED_WEIGHTS, ModelFile
@@ -113,17 +113,18 @@ def test_a_script_without_fonts_has_no_general_text_to_score(tmp_path):
 
 
 def test_before_is_the_start_even_if_the_run_replaces_its_file(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(before_after, "_GENERAL_SCENES", 2)
     monkeypatch.setattr(logging.getLogger("detectron2"), "handlers", [caplog.handler])
     caplog.set_level("INFO", "detectron2")
     earlier_model(tmp_path, {}, "model_best")  # Left over, as this run has no test set.
     options = {"MODEL.WEIGHTS": earlier_model(tmp_path, {}, "model_final"), "OUTPUT_DIR": tmp_path}
     cfg = small_config("IATS/lite.yaml", {key: str(value) for key, value in options.items()})
     table = before_after.BeforeAndAfter(cfg)
+    (scenes,) = table.sets.values()
+    start = before_after._score(Spotter(cfg.MODEL.WEIGHTS), scenes, cfg.TEST.TEXT.PROTOCOL)
     earlier_model(tmp_path, {"MODEL.WEIGHTS": ""}, "model_final")
     table.log()
     before, after = map(float, caplog.messages[-1].split()[-2:])
-    assert before > 50 and after == 0
+    assert before == round(start, 1) > after == 0
 
 
 @pytest.mark.parametrize(("keeps", "advice"), [(True, "without"), (False, "with")])
