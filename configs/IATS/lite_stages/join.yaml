@@ -4,6 +4,8 @@ MODEL:
   WEIGHTS: output/detector/model_final.safetensors
   READER:
     WEIGHTS: output/reader/model_final.safetensors
+    # As in lite.yaml, since the model file stores it.
+    EXTEND_CHARSET: True
 DATASETS:
   TRAIN: ("datasets/total_text/train.json",)
 SOLVER:
