@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from threadpoolctl import threadpool_info, threadpool_limits
 from helpers import SAMPLES, sign
 
 from iats_d2 import OCR, InputError, Spotter
@@ -78,6 +79,22 @@ def test_the_callers_threads_stay(weights):
         assert (cv2.getNumThreads(), torch.get_num_threads()) == (3, before[1])
     finally:
         cv2.setNumThreads(before[0])
+
+
+def test_blas_has_one_thread_while_photos_are_read_and_the_callers_afterwards(monkeypatch):
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    ocr, seen = OCR(threads=2), set()
+    run = ocr.backend.run
+    monkeypatch.setattr(
+        ocr.backend, "run", lambda *a, **k: seen.update(blas_threads()) or run(*a, **k)
+    )
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        ocr(PHOTO)
+        list(ocr.read_many([PHOTO] * 3))
+        assert (seen, blas_threads()) == ({1}, before)
 
 
 def test_threads_follow_what_the_process_may_use():

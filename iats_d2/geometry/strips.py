@@ -40,16 +40,7 @@ def spline_matrix(num_points: int, size: tuple[int, int], margin: tuple[int, int
     system = np.zeros((num_points + 3, num_points + 3))
     system[:, :num_points] = basis(*controls)
     system[:num_points, num_points:] = system[num_points:, :num_points].T
-    return matmul(np.linalg.inv(system)[:num_points], basis(*centres)).astype(np.float32)
-
-
-def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """``a @ b``, in blocks too small for BLAS to start threads, which would then spin."""
-    product = np.empty((len(a), b.shape[1]), a.dtype)
-    step = max(2**17 // max(a.size, 1), 1)
-    for start in range(0, b.shape[1], step):
-        np.matmul(a, b[:, start : start + step], out=product[:, start : start + step])
-    return product
+    return (np.linalg.inv(system)[:num_points] @ basis(*centres)).astype(np.float32)
 
 
 def strip_widths(aspects: np.ndarray, height: int, widths: Sequence[int]) -> np.ndarray:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..geometry.boundaries import Boundaries
-from ..geometry.strips import REMAP_LIMIT, matmul, octaves_of, remap, spline_matrix
+from ..geometry.strips import REMAP_LIMIT, octaves_of, remap, spline_matrix
 
 
 class Pyramid:
@@ -24,7 +24,7 @@ class Pyramid:
         octaves = octaves_of((points @ edges).transpose(0, 2, 1), size[0])
         strips = np.empty((len(points), 3, *size), np.uint8)
         for row, octave in enumerate(octaves.clip(max=self._top_octave).tolist()):
-            x, y = matmul(points[row] / 2**octave - 0.5, matrix).reshape(2, 1, *size)
+            x, y = ((points[row] / 2**octave - 0.5) @ matrix).reshape(2, 1, *size)
             pixels = self._octave(octave)
             if max(pixels.shape) >= REMAP_LIMIT:
                 left, top = (
