@@ -13,7 +13,8 @@ SYNTH:
   # Augmentation turns and mirrors the words. Kinds with few words to a sign are listed more often.
   KINDS: [straight, straight, straight, straight, perspective, perspective, perspective, curved, curved, curved, curved,
     stacked, stacked, stacked, stacked, stacked, stacked, crossing, lone, lone, lone, lone, spaced, spaced, prose, prose,
-    label, label, label, label, table, table, receipt, receipt, receipt, receipt, receipt, plate, plate, container,
+    label, label, label, label, table, table, table, table, table, table, table,
+    receipt, receipt, receipt, receipt, receipt, plate, plate, container,
     container, container, seven-segment, seven-segment, seven-segment, dot-matrix, dot-matrix, dot-matrix]
 SOLVER:
   IMS_PER_BATCH: 12

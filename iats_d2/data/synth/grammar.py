@@ -22,6 +22,7 @@ def _options(text: str) -> list[str]:
 
 RULES = {
     "integer": _options("<9> <N> <N9> <N9> <N9> <N99> <N99> <N999> <N>0 <N9>0 <N>00 1<9>"),
+    "count": _options("1 1 <N> <N> <N> <9> <N9>"),
     "point": _options(". . . . . ,"),
     "decimal": _options("{integer}{point}<9> <9>{point}<9> 0{point}<9> <9>{point}<999> {cents}"),
     "cents": _options(
@@ -118,6 +119,9 @@ RULES = {
     "row": [
         *("{name}\t{amount}", "{name}\t{price}", "{name}:\t{figure}", "{name}\t{number}\t{amount}"),
         *("{name}:\t{name}", "<N>. {name}\t{quantity}", "{number}\t{number}\t{number}"),
+        *("{name}\t{count}", "{name}\t{integer}", "{name}\t{count}\t{cents}\t{cents}"),
+        *("{count}\t{name}\t{cents}", "{count} {name}\t{cents}[| <A>]"),
+        *("{till_words}\t:\t{figure}", "{cents}\t{count}\t{cents}\t<A>"),
     ],
     "till_word": _options(
         "Total Total Subtotal Cash Change Tax VAT GST Qty Price Amount Discount Rounding Item Card "

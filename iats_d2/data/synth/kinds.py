@@ -14,6 +14,7 @@ class Kind(NamedTuple):
     Args:
         share: its part of the default mix.
         rule: the rule of ``grammar.RULES`` that writes a line. Without one, lines are loose words.
+        same_rows: all lines follow one of the rule's templates, so that a column holds one thing.
         lengths: how many characters a loose word may have.
         gaps: between words. Without them, words are a space of their font apart, as in print.
         spaced_share: how often letters are set far apart.
@@ -23,6 +24,7 @@ class Kind(NamedTuple):
 
     share: float = 0
     rule: str = ""
+    same_rows: bool = False
     max_lines: int = 3
     lengths: range = range(sys.maxsize)
     typefaces: tuple[Typeface, ...] = ("any", "any", "text")
@@ -73,7 +75,13 @@ KINDS = {
         wobble=3,
         perspective=0.05,
     ),
-    "table": _PRINT._replace(rule="row", max_lines=8, perspective=0.04),
+    "table": _PRINT._replace(
+        rule="row",
+        same_rows=True,
+        max_lines=8,
+        typefaces=("text", "text", "monospaced"),
+        perspective=0.04,
+    ),
     "receipt": _PRINT._replace(
         rule="receipt",
         max_lines=10,

@@ -12,7 +12,7 @@ from ...structures import UNKNOWN_CHARACTER
 from ..chance import Rng, pick, pick_weighted
 from .displays import DotFace, SegmentFace
 from .fonts import Face, FontLibrary, Glyph
-from .grammar import expand
+from .grammar import RULES, expand
 from .kinds import Kind
 from .vocabulary import Vocabulary
 
@@ -72,13 +72,14 @@ class Writer:
         shouted = case is str.upper and rng.random() < (0.8 if kind.gaps else 0.6)
         spell = partial(self._spell, rng, face, shouted, pick(rng, _DASHES))
         text_of = partial(expand, rng, words=self._words(rng, case))
+        template = pick(rng, RULES[kind.rule]) if kind.same_rows else f"{{{kind.rule}}}"
 
         def line() -> list[list[Spelling]]:
             for attempt in range(_MAX_TRIES):
                 count = 1 if stacked or kind.crossing else rng.integers(max_words) + 1
                 # A small charset may have none of a rule's characters.
                 ruled = kind.rule and attempt < _MAX_TRIES // 10
-                text = text_of(f"{{{kind.rule}}}" if ruled else "{sign_word} " * count)
+                text = text_of(template if ruled else "{sign_word} " * count)
                 cells = [
                     [word for word in map(spell, cell.split()) if word and fits(word)]
                     for cell in text.split("\t")
