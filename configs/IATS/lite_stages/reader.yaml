@@ -23,9 +23,10 @@ SYNTH:
     perspective, perspective, perspective, perspective, curved, curved, curved, curved, curved, curved, curved, curved,
     curved, curved, curved, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked,
     stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked,
-    crossing, lone, lone, lone, lone, lone, lone, spaced, prose, prose, label, label, label, label, table, receipt,
-    receipt, receipt, plate, plate, plate, container, container, container, container, container, container, container,
-    seven-segment, seven-segment, seven-segment, dot-matrix, dot-matrix, dot-matrix, other-script]
+    crossing, lone, lone, lone, lone, lone, lone, lone, lone, lone, lone, lone, lone, spaced, prose, prose, label,
+    label, label, label, table, receipt, receipt, receipt, plate, plate, plate, container, container, container,
+    container, container, container, container, seven-segment, seven-segment, seven-segment, dot-matrix, dot-matrix,
+    dot-matrix, other-script]
 SOLVER:
   IMS_PER_BATCH: 128
   # At 0.001, Total-Text's val lost 5 points within minutes.

@@ -123,6 +123,10 @@ RULES = {
         *("{count}\t{name}\t{cents}", "{count} {name}\t{cents}[| <A>]"),
         *("{till_words}\t:\t{figure}", "{cents}\t{count}\t{cents}\t<A>"),
     ],
+    "column": _options(
+        "[<N>|<N9>] [<N>|<N9>|<N9>] [<N>|<N9>|<N9>] <N9> {integer} £[<N>|<N9>] $[<N>|<N9>] "
+        "<N9>€ <N>.<9>"
+    ),
     "till_word": _options(
         "Total Total Subtotal Cash Change Tax VAT GST Qty Price Amount Discount Rounding Item Card "
         "Invoice Receipt Cashier Date Time Tel Fax No Table Balance Due Paid Sales Net Incl. Excl."

@@ -82,6 +82,8 @@ KINDS = {
         typefaces=("text", "text", "monospaced"),
         perspective=0.04,
     ),
+    # A price list's numbers, far from their names. They look much like a stacked word.
+    "column": _PRINT._replace(rule="column", same_rows=True, max_lines=10, perspective=0.04),
     "receipt": _PRINT._replace(
         rule="receipt",
         max_lines=10,

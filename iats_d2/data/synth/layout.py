@@ -82,7 +82,7 @@ def _spacing(rng: Rng, copy: Copy, kind: Kind, stacked: bool) -> _Spacing:
 def _as_page(rng: Rng, rows: Sequence[Sequence[list[Word]]]) -> list[Word]:
     """Evenly spaced rows. A row's first cell starts at the left, and its others end flush."""
     widths = [[cell[-1].boundary[1, 0] for cell in row] for row in rows]
-    gutter = CAP_HEIGHT * log_uniform(rng, 0.8, 5)
+    gutter = CAP_HEIGHT * log_uniform(rng, 0.8, 8)
     # Columns are counted from the right.
     columns = [max(each) for each in zip_longest(*(row[:0:-1] for row in widths), fillvalue=0)]
     ends = np.cumsum([0, *(width + gutter for width in columns)])

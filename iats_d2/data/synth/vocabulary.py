@@ -16,7 +16,10 @@ WordSource = StrPath | list[str]
 
 _MADE_UP_SHARE = 0.07
 # Text that a reader must tell from a row of rings or bars.
-_ORNAMENTAL = (*("0" * count for count in range(2, 9)), "OOO", "ooo", "II", "III", "III", "11111")
+_ORNAMENTAL = (
+    *("0" * count for count in range(2, 9)),
+    *("OO", "OOO", "OOO", "ooo", "I", "I", "I", "I", "1", "II", "III", "III", "11111"),
+)
 _DIGITS_LIKE_LETTERS = dict(zip("ILOSBZGEAT", "1105826347", strict=True))
 
 
