@@ -6,8 +6,8 @@ from torch.testing import assert_close
 
 from iats_d2.modeling.reading.recognizers import CTCRecognizer
 from iats_d2.modeling.reading.spelling import SpellingModel
-from iats_d2.pipeline.decoding import allowing
-from iats_d2.pipeline.spelling import close_paths, digit_classes
+from iats_d2.pipeline.decoding import allowing, decode_ctc
+from iats_d2.pipeline.spelling import Spelling, close_paths, digit_classes
 from iats_d2.structures import Charset, Transcripts
 
 CHARSET = Charset("ZO0")
@@ -48,6 +48,14 @@ def test_spelling_neither_changes_a_number_nor_makes_one(recognizer, monkeypatch
     monkeypatch.setattr(recognizer, "digits", digit_classes("ZO0"))
     classes, _ = recognizer.decode(ending_in({"0": 0.7, "O": 0.3}))
     assert CHARSET.decode(classes).tolist() == ["ZO0"]
+
+
+def test_an_illegible_strip_is_not_spelt():
+    def model(classes):
+        raise AssertionError("spelling was asked")
+
+    vague = seen(*[{"-": 0.2, "Z": 0.3, "O": 0.26, "0": 0.24}] * 4).numpy()
+    assert decode_ctc(vague, spelling=Spelling(model, 0.5, []))[0].tolist() == [[1, 0, 0, 0]]
 
 
 def test_spelling_writes_nothing_that_is_not_allowed(recognizer):

@@ -17,6 +17,8 @@ _CHARACTER_BONUS = 2.0
 _MAX_CHARACTER_COST = 8.0
 # A rival path is at most this much less likely than the best one.
 _MAX_COST = math.log(10)
+# A best path that costs more than this for each character is illegible, however it is spelt.
+_ILLEGIBLE_COST = 0.6
 # Rivals are made of the cheapest few changes, each to one of a step's next likeliest classes.
 _CHANGES, _RUNNERS_UP = 4, 2
 
@@ -47,8 +49,12 @@ def best_spelt(
     is_digit = np.zeros(scores.shape[2], bool)
     is_digit[list(spelling.digits)] = True
     numeric, first = is_digit[paths].any(1), word != np.append(-1, word[:-1])
-    kept = first | ~(numeric | numeric[first][word])
-    word, classes = word[kept], collapse(paths[kept])
+    classes = collapse(paths)
+    # The blanks at the two ends count as characters.
+    allowed = _ILLEGIBLE_COST * ((classes[first] != 0).sum(1) + 2)
+    illegible = -np.take_along_axis(scores, paths[first, :, None], 2).sum((1, 2)) > allowed
+    kept = first | ~(numeric | (numeric[first] | illegible)[word])
+    word, classes = word[kept], classes[kept]
     likelihoods = log_likelihoods(log_probabilities, classes, word)
     if len(word) == len(scores):
         return classes, likelihoods
