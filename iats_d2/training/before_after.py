@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +12,12 @@ from ..data.coco import Record
 from ..data.mapper import record_photo
 from ..data.synth import Generator
 from ..data.synth.kinds import GENERAL_KINDS
-from ..errors import InputError
 from ..evaluation.evaluator import predictions_of
 from ..evaluation.protocols import get_protocol
 from ..evaluation.scoring import Comparison
 from ..model_file import SUFFIX
 from ..modeling.spotter import Spotter
-from .fine_tuning import familiar_words, starting_model
+from .fine_tuning import can_draw, familiar_words, starts_from_spotter
 
 _GENERAL_SCENES, _SCENE_SIZE = 24, (448, 448)
 
@@ -34,15 +32,14 @@ class BeforeAndAfter:
         self.cfg = cfg
         self.start = Spotter(cfg.MODEL.WEIGHTS, cfg.MODEL.DEVICE)
         self.sets = {name: load_dataset(name) for name in cfg.DATASETS.TEST}
-        with suppress(InputError):  # The generator's fonts lack the model's script.
+        if can_draw(charset := self.start.settings.charset):
             scenes = min(_GENERAL_SCENES, cfg.SOLVER.MAX_ITER)  # A trial should end quickly.
-            general = general_text(cfg.MODEL.WEIGHTS, self.start.settings.charset, scenes)
-            self.sets["General text (synthetic)"] = general
+            self.sets["General text (synthetic)"] = general_text(cfg.MODEL.WEIGHTS, charset, scenes)
 
     @classmethod
     def of(cls, cfg: CfgNode) -> "BeforeAndAfter | None":
         """None unless the run is fine-tuning."""
-        return None if starting_model(cfg) is None else cls(cfg)
+        return cls(cfg) if starts_from_spotter(cfg) else None
 
     def log(self) -> None:
         if not self.sets:

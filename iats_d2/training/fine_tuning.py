@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..model_file import SHIPPED_NAME, SUFFIX, ModelFile, is_model_file
 from ..modeling.loading import load_model
 from ..pipeline.ocr import OCR
+from ..reader_config import stored_model
 from .preflight import are_lines, training_texts
 
 _logger = logging.getLogger("detectron2")
@@ -24,15 +25,16 @@ _SAMPLED_TEXTS, _SAMPLED_LENGTH = 5000, 24
 _MAX_NEW_WEIGHTS = 0.1
 
 
-def starting_model(cfg: CfgNode) -> OCR | None:
-    """The model that a run of a whole IATS starts from, if that finds and reads text."""
-    path, iats = cfg.MODEL.WEIGHTS, cfg.MODEL.IATS
-    if cfg.MODEL.META_ARCHITECTURE != "IATS" or not (iats.DETECT and iats.READ):
-        return None
-    if not is_model_file(path):
-        return None
-    ocr = _load(path)
-    return ocr if ocr.settings.detects and ocr.settings.reads else None
+def starts_from_spotter(cfg: CfgNode) -> bool:
+    """Whether a run of a whole IATS starts from a model file that finds and reads text."""
+    model = cfg.MODEL
+    return (
+        model.META_ARCHITECTURE == "IATS"
+        and is_model_file(model.WEIGHTS)
+        and all(
+            each.IATS.DETECT and each.IATS.READ for each in (model, stored_model(model.WEIGHTS))
+        )
+    )
 
 
 def _load(path: str, detect_only: bool = False) -> OCR:
@@ -42,11 +44,12 @@ def _load(path: str, detect_only: bool = False) -> OCR:
 
 def why_nothing_is_kept(cfg: CfgNode, model: nn.Module) -> str | None:
     """None if ``model`` starts as a trained one, with all its characters and nearly its weights."""
-    if (start := starting_model(cfg)) is None:
+    if not starts_from_spotter(cfg):
         return f"it does not start from a {SUFFIX} file of a whole IATS"
-    if not set(start.settings.charset) <= set(cfg.MODEL.READER.CHARSET):
+    start = ModelFile.read(cfg.MODEL.WEIGHTS)
+    if not set(start.charset) <= set(cfg.MODEL.READER.CHARSET):
         return "its charset drops characters"
-    stored = {name: each.shape for name, each in ModelFile.read(cfg.MODEL.WEIGHTS).tensors.items()}
+    stored = {name: each.shape for name, each in start.tensors.items()}
     weights = dict(model.named_parameters())
     new = sum(each.numel() for name, each in weights.items() if stored.get(name) != each.shape)
     total = sum(each.numel() for each in weights.values())
@@ -54,20 +57,20 @@ def why_nothing_is_kept(cfg: CfgNode, model: nn.Module) -> str | None:
 
 
 def knowledge_to_keep(cfg: CfgNode) -> Knowledge | None:
-    if not cfg.SOLVER.KEEP_KNOWLEDGE or (ocr := starting_model(cfg)) is None:
+    if not (cfg.SOLVER.KEEP_KNOWLEDGE and starts_from_spotter(cfg)):
         return None
-    detector = _load(cfg.MODEL.WEIGHTS, detect_only=True)
+    ocr, detector = _load(cfg.MODEL.WEIGHTS), _load(cfg.MODEL.WEIGHTS, detect_only=True)
     same_unit = ocr.settings.split_at_spaces == cfg.MODEL.IATS.SPLIT_AT_SPACES
     if are_lines(training_texts(cfg)):
         _logger.info("No generated scenes are replayed, as their labels are words and not lines.")
-    elif not _can_draw(cfg.MODEL.READER.CHARSET, cfg.SYNTH.FONTS):
+    elif not can_draw(cfg.MODEL.READER.CHARSET, cfg.SYNTH.FONTS):
         _logger.warning("No generated scenes are replayed: set SYNTH.FONTS to fonts of the script.")
     else:
         return Knowledge(ocr, detector, familiar_words(cfg.MODEL.WEIGHTS), same_unit)
     return Knowledge(ocr, detector, [], same_unit, replay=False)
 
 
-def _can_draw(charset: str, fonts: Sequence[str]) -> bool:
+def can_draw(charset: str, fonts: Sequence[str] = ()) -> bool:
     """Whether the generator can write anything in ``charset``. Its own fonts lack most scripts."""
     generator = Generator(fonts, charset=charset)
     try:
