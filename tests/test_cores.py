@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from threadpoolctl import threadpool_info, threadpool_limits
 from helpers import SAMPLES, sign
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from iats_d2 import OCR, InputError, Spotter
 from iats_d2.pipeline.cores import claim

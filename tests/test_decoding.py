@@ -7,10 +7,11 @@ from helpers import rectangle, worded
 from torch.nn import functional as F
 
 from iats_d2.pipeline import ctc
-from iats_d2.pipeline.confidence import are_sure
+from iats_d2.pipeline.confidence import FEATURES, are_sure, features
 from iats_d2.pipeline.decoding import allowing, decode_ctc, readings_of
 from iats_d2.pipeline.lines import read_in_lines
 from iats_d2.pipeline.polygon_nms import polygon_nms
+from iats_d2.pipeline.seams import with_numbers_joined
 from iats_d2.pipeline.settings import LineLimits
 from iats_d2.pipeline.spaces import split_at_spaces
 from iats_d2.pipeline.spotting import keep_legible
@@ -164,6 +165,36 @@ def test_a_number_beside_something_illegible_is_not_sure():
     found = boxes((9, 9, 50, 29), (55, 9, 65, 29), (70, 9, 120, 29), (9, 60, 50, 80))
     words = keep_legible(worded(found, ["179", "", "Sale", "250"]), 0.6)
     assert are_sure(words, (-2.4, 1.0), (999, 999)).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "lines", "together", "wanted"),
+    [
+        ("85 54", [0, 1], "85.54", "85.54"),
+        ("- 42", [0, 1], "-42", "-42"),
+        ("85 54", [0, 1], "85 54", "85 54"),
+        ("85 54", [0, 1], "", "85 54"),
+        ("85 54", [0, 0], "85.54", "85 54"),
+        ("ID 54", [0, 1], "ID54", "ID 54"),
+    ],
+)
+def test_pieces_of_a_number_from_two_strips_are_read_as_one(pieces, lines, together, wanted):
+    def read(strips):
+        np.testing.assert_allclose(strips.boundaries.corners()[0], rectangle(0, 0, 60, 20), atol=7)
+        strips.texts = objects([together])
+        places = objects([np.linspace(0.1, 0.9, len(together))])
+        return split_at_spaces(strips, places, objects([np.zeros(together.count(" ") + 1)]))
+
+    found = boxes((0, 0, 24, 20), (36, 0, 60, 20), (200, 0, 224, 20))
+    words = worded(found, [*pieces.split(), "7"], lines=np.array([*lines, 2]))
+    joined = with_numbers_joined(words, read, LineLimits(), 0.6)
+    assert sorted(joined.texts) == sorted([*wanted.split(), "7"])
+
+
+def test_close_numbers_may_have_lost_the_point_between_them():
+    found = boxes((0, 0, 30, 20), (40, 0, 64, 20), (74, 0, 98, 20), (200, 0, 224, 20))
+    values = features(worded(found, ["RM", "64", "13", "7"]))
+    assert values[:, FEATURES.index("number beside a number")].tolist() == [0, 1, 1, 0]
 
 
 def test_a_piece_gives_way_to_the_whole_word_from_another_scale():

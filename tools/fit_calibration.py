@@ -4,8 +4,9 @@ not trained on. It prints the weights, and how they do on photos that were left 
 """
 
 import argparse
+import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -15,8 +16,8 @@ from scipy.special import expit, log_expit
 from iats_d2 import OCR
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import polygon_of, words_of
-from iats_d2.evaluation.matching import to_shapes
 from iats_d2.evaluation.scoring import letters_and_digits
+from iats_d2.geometry.shapes import to_shapes
 from iats_d2.pipeline.confidence import FEATURES, SURE_PROBABILITY, page_features
 
 FOLDS = 5
@@ -30,7 +31,7 @@ class Sample(NamedTuple):
 
 
 def samples_of(ocr: OCR, dataset: str, plain: Callable[[str], str]) -> Iterator[Sample]:
-    """A word is right if a label that holds half of it has its text, as ``plain`` gives both."""
+    """A word is right if it is a token of the labels under it, as ``plain`` gives both."""
     records = load_dataset(dataset)
     pages = ocr.read_many(record["file_name"] for record in records)
     for number, (record, page) in enumerate(zip(records, pages, strict=True)):
@@ -43,8 +44,19 @@ def samples_of(ocr: OCR, dataset: str, plain: Callable[[str], str]) -> Iterator[
             under = [labels[index] for index in np.flatnonzero(overlaps)]
             # Labellers miss text too, so what lies on no label proves nothing.
             if under and all(label["text"] and not label["iscrowd"] for label in under):
-                tokens = {plain(token) for label in under for token in label["text"].split()}
+                tokens = set(map(plain, tokens_of(under, np.array(word.polygon))))
                 yield Sample(dataset, number % FOLDS, features, plain(word.text or "") in tokens)
+
+
+def tokens_of(labels: list[dict[str, Any]], polygon: np.ndarray) -> list[str]:
+    """
+    The labels' own tokens, and those that they make along ``polygon`` where a mark joins them, as
+    some labellers cut 12/5/89 into three words.
+    """
+    along = polygon[len(polygon) // 2 - 1] - polygon[0]
+    ordered = sorted(labels, key=lambda label: polygon_of(label).mean(0) @ along)
+    text = "\n".join(label["text"] for label in ordered)
+    return text.split() + re.sub(r"(?<=\W)\n|\n(?=\W)", "", text).split()
 
 
 def fitted(features: np.ndarray, right: np.ndarray) -> np.ndarray:

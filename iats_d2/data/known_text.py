@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from ..geometry.shapes import to_shapes
 from ..pipeline.ocr import OCR
 from ..pipeline.page import Word
 from .chance import Rng
@@ -49,7 +50,7 @@ def unlabelled_words(known: Knowledge, record: Record) -> list[dict[str, Any]]:
 
 
 def _beside(words: Sequence[Word], labels: Sequence[np.ndarray]) -> list[Word]:
-    found, labelled = _shapes(_polygons(words)), _shapes([each for each in labels if len(each) > 2])
+    (found, _), (labelled, _) = to_shapes(_polygons(words)), to_shapes(labels)
     word, label = shapely.STRtree(labelled).query(found, "intersects")
     shared = shapely.area(shapely.intersection(found[word], labelled[label]))
     smaller = np.minimum(shapely.area(found[word]), shapely.area(labelled[label]))
@@ -71,7 +72,3 @@ def with_known_text(
 
 def _polygons(words: Sequence[Word]) -> list[np.ndarray]:
     return [np.array(word.polygon) for word in words]
-
-
-def _shapes(polygons: list[np.ndarray]) -> np.ndarray:
-    return shapely.make_valid(np.array(list(map(shapely.Polygon, polygons)), object))

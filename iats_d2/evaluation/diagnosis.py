@@ -8,8 +8,9 @@ import numpy as np
 import shapely
 
 from ..data.coco import polygon_of, words_of
+from ..geometry.shapes import to_shapes
 from .lexicon import LexiconOf
-from .matching import MIN_IOU, to_shapes
+from .matching import MIN_IOU
 from .scoring import Outcome, ScoredPhoto
 
 # Of the smaller outline's area: what two share if one lies on the other, and if they only meet.

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from ..data.coco import Record, polygon_of, words_of
-from .matching import to_shapes
+from ..geometry.shapes import to_shapes
 from .scoring import ScoredPhoto, letters_and_digits, percent, rates
 
 

@@ -9,8 +9,9 @@ import shapely
 from rapidfuzz.distance import Levenshtein
 
 from ..data.coco import Record, polygon_of, words_of
+from ..geometry.shapes import to_shapes
 from .lexicon import LexiconOf
-from .matching import Overlaps, to_shapes
+from .matching import Overlaps
 from .poses import POSES, poses_of
 from .protocols import Protocol
 

@@ -67,6 +67,17 @@ class Boundaries:
         top, bottom = self.sides()
         return (top + bottom) / 2
 
+    def middles(self) -> Array:
+        """(N, 2): halfway along each centre line."""
+        centre_lines = self.centre_lines()
+        count = centre_lines.shape[1]
+        return (centre_lines[:, count // 2] + centre_lines[:, (count - 1) // 2]) / 2
+
+    def directions(self) -> Array:
+        """Unit vectors (N, 2) from each word's start to its end."""
+        centre_lines = self.centre_lines()
+        return normalize(centre_lines[:, -1] - centre_lines[:, 0])
+
     def heights(self) -> Array:
         top, bottom = self.sides()
         return norm(top - bottom).sum(1) / (self.num_points // 2)
@@ -89,9 +100,8 @@ class Boundaries:
 
     def angles(self) -> Array:
         """The reading direction in degrees, counter-clockwise on screen, in (-180, 180]."""
-        xp, centre_lines = namespace(self.points), self.centre_lines()
-        chords = centre_lines[:, -1] - centre_lines[:, 0]
-        angles = xp.rad2deg(xp.arctan2(-chords[:, 1], chords[:, 0]))
+        xp, directions = namespace(self.points), self.directions()
+        angles = xp.rad2deg(xp.arctan2(-directions[:, 1], directions[:, 0]))
         return xp.where(angles <= -180, 180.0, angles)
 
     def letter_axes(self, stacked: Array) -> tuple[Array, Array]:

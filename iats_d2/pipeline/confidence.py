@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..geometry.arrays import norm
 from ..geometry.boundaries import Boundaries
 from .page import Page
-from .words import Words, lengths, objects
+from .words import LAYOUTS, STACKED, Words, lengths, objects
 
 # A word is sure if it is at least this likely to be right.
 SURE_PROBABILITY = 0.9
@@ -25,6 +25,8 @@ FEATURES = (
     "number with a loose end",
     "number beside a doubtful word",
     "reads otherwise when turned",
+    "number beside a number",
+    "stacked number",
 )
 _MAX_ODDS = 7.0
 # In text heights: a neighbour this close may be a piece of the same number.
@@ -36,7 +38,7 @@ _EDGE_GAP = 0.15
 def features(words: Words) -> np.ndarray:
     """(N, len(FEATURES)), for a photo's ``words`` in reading order."""
     texts = words.texts
-    numeric = _are_numbers(words)
+    numeric = words.are_numbers()
     loose = np.array([text[:1] in ".,:/" or text[-1:] in ".,:/-" for text in texts], bool)
     text_odds, odds = _log_odds(words.text_scores), _log_odds(words.scores)
 
@@ -45,6 +47,11 @@ def features(words: Words) -> np.ndarray:
     doubts, beside = 1 - words.text_scores, np.zeros(len(words))
     beside[1:] = doubts[:-1] * close
     beside[:-1] = np.maximum(beside[:-1], doubts[1:] * close)
+    # A point or a comma between two numbers may be too faint to see.
+    paired = close & numeric[:-1] & numeric[1:]
+    in_pair = np.zeros(len(words), bool)
+    in_pair[1:] = paired
+    in_pair[:-1] |= paired
     columns = (
         np.ones(len(words)),
         text_odds,
@@ -55,6 +62,8 @@ def features(words: Words) -> np.ndarray:
         numeric & loose,
         numeric * beside,
         (words.alternatives != "") & (words.alternatives != texts),
+        in_pair,
+        numeric & (words.layouts == STACKED),
     )
     return np.column_stack(columns)
 
@@ -68,6 +77,7 @@ def page_features(page: Page) -> np.ndarray:
     words.texts = objects(word.raw_text or word.text or "" for word in page.words)
     words.text_scores = np.array([word.text_score for word in page.words])
     words.alternatives = objects("".join(a.text for a in w.alternatives) for w in page.words)
+    words.layouts = np.array([LAYOUTS.index(word.layout) for word in page.words])
     return features(words)
 
 
@@ -86,7 +96,7 @@ def are_sure(words: Words, calibration: Sequence[float], size: Sequence[int] | N
     if size is None:
         return sure
     cut = (room_to_edges(words.boundaries, size) < _EDGE_GAP).any(1)
-    return sure & ~(cut & _are_numbers(words))
+    return sure & ~(cut & words.are_numbers())
 
 
 def room_to_edges(boundaries: Boundaries, size: Sequence[int]) -> np.ndarray:
@@ -101,7 +111,7 @@ def room_to_edges(boundaries: Boundaries, size: Sequence[int]) -> np.ndarray:
 
 def without_trust_beside(words: Words, illegible: Words) -> Words:
     """``words``, of which no number is sure that may go on in an ``illegible`` neighbour."""
-    numbers = np.flatnonzero(_are_numbers(words))
+    numbers = np.flatnonzero(words.are_numbers())
     if len(numbers) == 0 or len(illegible) == 0:
         return words
     own = words[numbers]
@@ -113,10 +123,6 @@ def without_trust_beside(words: Words, illegible: Words) -> Words:
     sure = words.sure.copy()
     sure[numbers[number[own.groups[number] == illegible.groups[other]]]] = False
     return replace(words, sure=sure)
-
-
-def _are_numbers(words: Words) -> np.ndarray:
-    return np.array([any(map(str.isnumeric, text)) for text in words.texts], bool)
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:

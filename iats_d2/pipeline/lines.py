@@ -16,7 +16,6 @@ from ..geometry.boundaries import Boundaries
 from ..geometry.neighbours import Reach, chains, envelope, possible_links
 from ..geometry.views import HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, SWAPPED, TRANSPOSED
 from .number_columns import with_columns_of_numbers
-from .places import chords_of, middles_of, middles_within
 from .settings import LineLimits
 from .words import Words
 
@@ -66,11 +65,13 @@ def read_in_lines(
 
     legible = words[words.combined_scores() > threshold]
     unread = np.array(counts)[line_of] > 1
-    unread[middles_within(detections, legible)[1]] = False
+    unread[detections.middles_within(legible)[1]] = False
     if unread.any():
         # A detection of two words, whose middle is the space between them, gives both once more.
-        again = read(detections[unread])
-        new = np.delete(np.arange(len(again)), middles_within(again, legible)[1])
+        alone = detections[unread]
+        alone.lines = len(lines) + np.arange(len(alone))
+        again = read(alone)
+        new = np.delete(np.arange(len(again)), again.middles_within(legible)[1])
         words = Words.concatenate([words, again[new]])
     words = words[np.array([not _LEADERS.fullmatch(text) for text in words.texts], bool)]
     return with_columns_of_numbers(words, detections, read, limits.overrun, threshold)
@@ -102,17 +103,17 @@ def straight_lines(
 
 def _aligned(found: Boundaries) -> Boundaries:
     """Unmirrored, and running the same way as their neighbours. Reading finds the true order."""
-    long, chords = _are_long(found), chords_of(found)
+    long, chords = _are_long(found), found.directions()
     # A short word's own shape says little of its axis, so it takes the nearest long word's.
     axes = np.where(long[:, None], chords, [1.0, 0.0])
     if long.any() and not long.all():
-        middles = shapely.points(middles_of(found))
+        middles = shapely.points(found.middles())
         axes[~long] = chords[long][shapely.STRtree(middles[long]).nearest(middles[~long])]
     if (across := abs(dot(chords, axes)) < 0.5**0.5).any():
         found = found.viewed(TRANSPOSED * across)
     # Halfway between the usual axis and its normal, so that few lines lie near the cut.
     usual = np.angle(np.square(axes @ [1, 1j]).sum()) / 2 + np.pi / 4
-    backwards = chords_of(found) @ [np.cos(usual), np.sin(usual)] < 0
+    backwards = found.directions() @ [np.cos(usual), np.sin(usual)] < 0
     return found.viewed((HALF_TURN * backwards) ^ (SWAPPED * found.mirrored()))
 
 
@@ -121,7 +122,7 @@ def _are_long(found: Boundaries) -> np.ndarray:
     heights, aspects, centres = found.heights(), found.aspects(), found.centre_lines()
     long = aspects > NEAR_SQUARE_ASPECT
     ends = shapely.multipoints(centres[long][:, [0, -1]])
-    tree = shapely.STRtree(shapely.points(middles_of(found)))
+    tree = shapely.STRtree(shapely.points(found.middles()))
     word, near = tree.query(ends, "dwithin", _THIN_REACH * heights[long])
     long[near[(heights * aspects)[near] < _THIN_LENGTH * heights[long][word]]] = False
     return long
@@ -135,7 +136,7 @@ def _same_words(
     def held(
         outer: Boundaries, outer_lines: np.ndarray, inner: Boundaries, lines: np.ndarray
     ) -> np.ndarray:
-        tree = shapely.STRtree(shapely.points(middles_of(inner)))
+        tree = shapely.STRtree(shapely.points(inner.middles()))
         a, b = pairs = tree.query(shapely.polygons(outer.points), "contains")
         a, b = pairs[:, outer_lines[a] == lines[b]]
         only = np.full(len(outer), -1)

@@ -8,7 +8,6 @@ import shapely
 
 from ..geometry.arrays import dot
 from ..geometry.boundaries import Boundaries
-from .places import chords_of, middles_of, middles_within
 from .words import STACKED, Words, lengths
 
 _NUMBER = re.compile(r"[^\w.,]?\d+([.,:]\d+)*[^\w.,]?")
@@ -30,7 +29,7 @@ def with_columns_of_numbers(
     """``words``, and numbers one above another that the detector took for one stacked word."""
     legible = words[words.combined_scores() > threshold]
     lost = detections.scores > _MIN_COLUMN_SCORE
-    outer, inner = middles_within(legible, detections)
+    outer, inner = legible.middles_within(detections)
     lost[outer[detections.groups[outer] == legible.groups[inner]]] = False
     for rows in _possible_rows(detections[lost], legible, overrun):
         # Most are no column of numbers, as a few strips show.
@@ -40,6 +39,7 @@ def with_columns_of_numbers(
             continue
         # Each in a group of its own, so that pieces and other readings of it count as duplicates.
         numbers.groups = words.groups.max() + 1 + np.arange(len(numbers))
+        numbers.lines = words.lines.max() + 1 + np.arange(len(numbers))
         words = Words.concatenate([words, numbers])
     return words
 
@@ -49,7 +49,10 @@ def _possible_rows(lost: Words, legible: Words, overrun: float) -> Iterator[Word
     if len(lost) == 0:
         return
     guides = legible[(lengths(legible.texts) > 2) & (legible.layouts != STACKED)]
-    middles, chords = (each(guides.boundaries) @ [1, 1j] for each in (middles_of, chords_of))
+    middles, chords = (
+        guides.boundaries.middles() @ [1, 1j],
+        guides.boundaries.directions() @ [1, 1j],
+    )
     heights, downs = guides.boundaries.heights(), np.where(guides.boundaries.mirrored(), -1j, 1j)
     for index, outline in enumerate(lost.boundaries.points @ [1, 1j]):
         own = np.flatnonzero(guides.image_index == (photo := lost.image_index[index]))
@@ -57,7 +60,7 @@ def _possible_rows(lost: Words, legible: Words, overrun: float) -> Iterator[Word
         if len(near) == 0 or heights[near].max() > _MAX_UNEVENNESS * heights[near].min():
             continue
         # Halfway between the guides' direction and square to the column, as each is a little off.
-        along, own_axis = chords[near].sum(), complex(*chords_of(lost.boundaries[index])[0])
+        along, own_axis = chords[near].sum(), complex(*lost.boundaries[index].directions()[0])
         angle = np.angle(along) + np.angle((own_axis * along.conj()) ** 4) / 8
         unit = np.median(heights[near]) * np.exp(1j * angle)
         x, y = (outline / unit).real, (outline / unit).imag
@@ -81,7 +84,7 @@ def _numbers_in(rows: Words, read: Callable[[Words], Words], threshold: float) -
     """The strips that hold just one legible number, which runs their own way."""
     words = read(rows)
     whole = np.bincount(words.lines)[words.lines] == 1
-    forwards = dot(chords_of(words.boundaries), chords_of(rows.boundaries[:1])) > 0.5**0.5
+    forwards = dot(words.boundaries.directions(), rows.boundaries[:1].directions()) > 0.5**0.5
     numeric = np.array([bool(_NUMBER.fullmatch(text)) for text in words.texts], bool)
     return words[whole & forwards & numeric & (words.combined_scores() > threshold)]
 

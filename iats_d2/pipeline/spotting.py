@@ -14,6 +14,7 @@ from .orientation import ORDER_CHECKS
 from .photos import resize, with_margin
 from .polygon_nms import polygon_nms
 from .scales import usual_scale
+from .seams import with_numbers_joined
 from .settings import OrderWeights
 from .spaces import split_at_spaces
 from .unknown import without_other_scripts
@@ -49,8 +50,11 @@ def spot_resized(
         )
         lines, threshold = settings.lines, settings.score_threshold
         words = read_in_lines(words, read, lines, threshold) if lines else read(words)
-        words = keep_legible(words, threshold)
-    words = polygon_nms(words)
+        words = polygon_nms(keep_legible(words, threshold))
+        if lines:
+            words = with_numbers_joined(words, read, lines, threshold)
+    else:
+        words = polygon_nms(words)
     return [words[words.image_index == index] for index in range(len(photos))]
 
 

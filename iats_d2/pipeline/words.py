@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import shapely
 from typing_extensions import Self
 
 from ..geometry.boundaries import Boundaries
@@ -122,6 +123,16 @@ class Words(Columns):
         # A lone I shares its probability with l and 1, and is a word all the same.
         combined = self.scores * self.text_scores ** (1 / counts.clip(min=2)) * (counts > 0)
         return combined.astype(np.float32)
+
+    def are_numbers(self) -> np.ndarray:
+        """Whether each text holds a digit or a fraction."""
+        return np.array([any(map(str.isnumeric, text)) for text in self.texts], bool)
+
+    def middles_within(self, outer: "Words") -> np.ndarray:
+        """Pairs (2, P) of an ``outer`` word and one of these whose middle it holds in its photo."""
+        tree = shapely.STRtree(shapely.points(self.boundaries.middles()))
+        a, b = pairs = tree.query(shapely.polygons(outer.boundaries.points), "contains")
+        return pairs[:, outer.image_index[a] == self.image_index[b]]
 
     def vertical_kinds(self) -> np.ndarray:
         """Indices into ``VERTICAL_KINDS``. Words within 45° of the vertical count as vertical."""
