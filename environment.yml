@@ -22,7 +22,6 @@ dependencies:
   - segno=1.*
   - shapely=2.2.*
   - tensorboard=2.20.*
-  - threadpoolctl=3.*
   - timm=1.0.*
   - typer=0.27.*
   - uvicorn=0.*

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 import torch
 from helpers import SAMPLES, sign
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from iats_d2 import OCR, InputError, Spotter
 from iats_d2.pipeline.cores import claim
@@ -37,6 +36,20 @@ assert os.waitpid(child, 0)[1] == 0
 with multiprocessing.get_context("fork").Pool(1, start) as pool:
     assert pool.map(read, [0]) == [wanted]
 assert read() == wanted
+"""
+
+DENSE_PAGE = """
+import os
+from PIL import Image, ImageDraw
+from iats_d2 import OCR
+
+page = Image.new("RGB", (1000, 1000), "white")
+rows = ["Tea 1.20          Soup of the day with bread and butter 4.50          Cake 3"] * 36
+ImageDraw.Draw(page).text((20, 20), "\\n".join(rows), "black", font_size=20, spacing=8)
+ocr = OCR(threads=1)
+before = len(os.listdir("/proc/self/task"))
+assert len(ocr(page).words) > 400
+assert len(os.listdir("/proc/self/task")) <= before
 """
 
 
@@ -81,20 +94,10 @@ def test_the_callers_threads_stay(weights):
         cv2.setNumThreads(before[0])
 
 
-def test_blas_has_one_thread_while_photos_are_read_and_the_callers_afterwards(monkeypatch):
-    def blas_threads():
-        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
-
-    ocr, seen = OCR(threads=2), set()
-    run = ocr.backend.run
-    monkeypatch.setattr(
-        ocr.backend, "run", lambda *a, **k: seen.update(blas_threads()) or run(*a, **k)
-    )
-    with threadpool_limits(2, "blas"):
-        before = blas_threads()
-        ocr(PHOTO)
-        list(ocr.read_many([PHOTO] * 3))
-        assert (seen, blas_threads()) == ({1}, before)
+def test_a_reader_with_one_thread_starts_no_other():
+    """MKL starts its threads at the first product that it finds large enough, and they spin."""
+    environment = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+    subprocess.run([sys.executable, "-c", DENSE_PAGE], env=environment, check=True)
 
 
 def test_threads_follow_what_the_process_may_use():

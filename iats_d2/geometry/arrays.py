@@ -53,6 +53,11 @@ def dot(a: Array, b: Array) -> Array:
     return products[..., 0] + products[..., 1] if isinstance(a, np.ndarray) else products.sum(-1)
 
 
+def as_complex(points: np.ndarray) -> np.ndarray:
+    """Points (..., 2) as x + iy. For a product with [1, 1j], BLAS would start threads."""
+    return points[..., 0] + np.complex128(1j) * points[..., 1]
+
+
 def norm(vectors: Array) -> Array:
     return dot(vectors, vectors) ** 0.5
 

@@ -96,7 +96,7 @@ def envelope(words: np.ndarray, max_aspect: float) -> np.ndarray | None:
     if abs((turn := down / along).real) > _MIN_TURN_COSINE:
         return None
     inverse = np.array([[down.imag, -down.real], [-along.imag, along.real]]) / turn.imag
-    level = inverse @ points.T
+    level = np.einsum("ij,nj->in", inverse, points)
     (left, top), (right, bottom) = level.min(1).tolist(), level.max(1).tolist()
     length, height = right - left, bottom - top
     if height > _MAX_BAND_HEIGHT * max(map(abs, downs)) or length > max_aspect * height:

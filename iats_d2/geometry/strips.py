@@ -40,7 +40,9 @@ def spline_matrix(num_points: int, size: tuple[int, int], margin: tuple[int, int
     system = np.zeros((num_points + 3, num_points + 3))
     system[:, :num_points] = basis(*controls)
     system[:num_points, num_points:] = system[num_points:, :num_points].T
-    return (np.linalg.inv(system)[:num_points] @ basis(*centres)).astype(np.float32)
+    # Neither goes through BLAS, which would start threads that spin.
+    inverse = cv2.invert(system)[1][:num_points]
+    return np.einsum("kc,cn->kn", inverse, basis(*centres)).astype(np.float32)
 
 
 def strip_widths(aspects: np.ndarray, height: int, widths: Sequence[int]) -> np.ndarray:

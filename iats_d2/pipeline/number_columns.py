@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import shapely
 
-from ..geometry.arrays import dot
+from ..geometry.arrays import as_complex, dot
 from ..geometry.boundaries import Boundaries
 from .words import STACKED, Words, lengths
 
@@ -49,12 +49,9 @@ def _possible_rows(lost: Words, legible: Words, overrun: float) -> Iterator[Word
     if len(lost) == 0:
         return
     guides = legible[(lengths(legible.texts) > 2) & (legible.layouts != STACKED)]
-    middles, chords = (
-        guides.boundaries.middles() @ [1, 1j],
-        guides.boundaries.directions() @ [1, 1j],
-    )
+    middles, chords = map(as_complex, (guides.boundaries.middles(), guides.boundaries.directions()))
     heights, downs = guides.boundaries.heights(), np.where(guides.boundaries.mirrored(), -1j, 1j)
-    for index, outline in enumerate(lost.boundaries.points @ [1, 1j]):
+    for index, outline in enumerate(as_complex(lost.boundaries.points)):
         own = np.flatnonzero(guides.image_index == (photo := lost.image_index[index]))
         near = own[abs(middles[own] - outline.mean()).argsort()[:_GUIDES]]
         if len(near) == 0 or heights[near].max() > _MAX_UNEVENNESS * heights[near].min():

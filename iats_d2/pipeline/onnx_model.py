@@ -13,7 +13,6 @@ import numpy as np
 
 from ..geometry.boundaries import Boundaries
 from ..geometry.strips import CPU_COLUMNS, strip_batches
-from .cores import one_blas_thread
 from .decoding import allowing, decode_ctc, readings_of
 from .export_file import ExportFile, new_session
 from .model import Maps, Sizes
@@ -47,8 +46,7 @@ class OnnxModel:
     def running(self, threads: int) -> Iterator[None]:
         # A session's threads are fixed, so photos that share the cores get one each.
         self._own.threads = threads if threads == self._threads else 1
-        with one_blas_thread():
-            yield
+        yield
 
     def stop_reading(self) -> None:
         self.settings = replace(self.settings, reads=False)

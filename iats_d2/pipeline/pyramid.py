@@ -21,10 +21,11 @@ class Pyramid:
         matrix = spline_matrix(boundaries.num_points, size, margin)
         points = boundaries.points.astype(np.float32).transpose(0, 2, 1)
         edges = matrix[:, -size[1] :] - matrix[:, : size[1]]
-        octaves = octaves_of((points @ edges).transpose(0, 2, 1), size[0])
+        octaves = octaves_of(np.einsum("nck,kw->ncw", points, edges).transpose(0, 2, 1), size[0])
         strips = np.empty((len(points), 3, *size), np.uint8)
         for row, octave in enumerate(octaves.clip(max=self._top_octave).tolist()):
-            x, y = ((points[row] / 2**octave - 0.5) @ matrix).reshape(2, 1, *size)
+            controls = points[row] / 2**octave - 0.5
+            x, y = np.einsum("ck,kn->cn", controls, matrix).reshape(2, 1, *size)
             pixels = self._octave(octave)
             if max(pixels.shape) >= REMAP_LIMIT:
                 left, top = (

@@ -96,7 +96,7 @@ def _pencil_along(
     prior, misfits = np.diag(np.divide([1, size], _ROW_SPREAD) ** 2), np.zeros(len(slopes))
     for _ in range(3):  # Least squares, reweighted so that outliers count little.
         weighted = terms / (variances + misfits**2 / 4)
-        covariance = np.linalg.inv(weighted @ terms.T + prior)
+        covariance = np.linalg.inv(np.einsum("in,jn->ij", weighted, terms) + prior)
         pencil = covariance @ (weighted @ slopes)
         misfits = slopes - pencil @ terms
     return pencil, np.hypot(covariance.diagonal() ** 0.5, np.divide(_ROW_DOUBT, [1, size]))

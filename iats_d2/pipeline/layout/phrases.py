@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ...geometry.arrays import as_complex
 from ...geometry.neighbours import Reach, chains, possible_links
 from ..words import STACKED, Columns, Words, objects
 
@@ -41,7 +42,7 @@ class Phrases(Columns):
 
 
 def find_phrases(words: Words) -> Phrases:
-    points = words.boundaries.points @ np.array([1, 1j])
+    points = as_complex(words.boundaries.points)
     half = points.shape[1] // 2
     tops, bottoms = points[:, :half], points[:, : half - 1 : -1]
     centres, heights = (tops + bottoms) / 2, abs(tops - bottoms).mean(1).clip(min=1e-3)
