@@ -161,6 +161,16 @@ def test_a_word_of_another_photo_does_not_stand_in_for_an_illegible_one():
     assert sorted(keep_legible(words, 0.6).image_index) == [0, 0, 1]
 
 
+def test_a_word_of_another_photo_does_not_turn_short_words():
+    def read(lines):
+        assert lines.image_index.tolist() == [0, 1]
+        return lines
+
+    found = boxes((0, 0, 20, 20), (26, 0, 46, 20), (60, 0, 80, 200))
+    found = found.viewed(torch.tensor([0, 0, 4])).numpy()
+    read_in_lines(Words.unread(found, None, np.array([0, 0, 1])), read, LineLimits(), -1)
+
+
 def test_a_number_beside_something_illegible_is_not_sure():
     found = boxes((9, 9, 50, 29), (55, 9, 65, 29), (70, 9, 120, 29), (9, 60, 50, 80))
     words = keep_legible(worded(found, ["179", "", "Sale", "250"]), 0.6)
@@ -173,6 +183,8 @@ def test_a_number_beside_something_illegible_is_not_sure():
         ("85 54", [0, 1], "85.54", "85.54"),
         ("- 42", [0, 1], "-42", "-42"),
         ("85 54", [0, 1], "85 54", "85 54"),
+        ("85 54", [0, 1], "8554", "85 54"),
+        ("85 54", [0, 1], "85.64", "85 54"),
         ("85 54", [0, 1], "", "85 54"),
         ("85 54", [0, 0], "85.54", "85 54"),
         ("ID 54", [0, 1], "ID54", "ID 54"),

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 import shapely
 
-from ..geometry.arrays import dot
+from ..geometry.arrays import as_complex, dot
 from ..geometry.boundaries import Boundaries
 from ..geometry.neighbours import Reach, chains, envelope, possible_links
 from ..geometry.views import HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, SWAPPED, TRANSPOSED
@@ -45,7 +45,11 @@ def read_in_lines(
     if len(detections) == 0:
         return detections
     found = detections.boundaries
-    members, boundaries = straight_lines(_aligned(found), detections.groups, limits)
+    aligned = Boundaries(np.empty_like(found.points))
+    for photo in np.unique(detections.image_index):
+        own = detections.image_index == photo
+        aligned.points[own] = _aligned(found[own]).points
+    members, boundaries = straight_lines(aligned, detections.groups, limits)
     counts, line_of = list(map(len, members)), np.empty(len(found), int)
     line_of[np.concatenate(members)] = np.arange(len(members)).repeat(counts)
 
@@ -112,8 +116,8 @@ def _aligned(found: Boundaries) -> Boundaries:
     if (across := abs(dot(chords, axes)) < 0.5**0.5).any():
         found = found.viewed(TRANSPOSED * across)
     # Halfway between the usual axis and its normal, so that few lines lie near the cut.
-    usual = np.angle(np.square(axes @ [1, 1j]).sum()) / 2 + np.pi / 4
-    backwards = found.directions() @ [np.cos(usual), np.sin(usual)] < 0
+    usual = np.angle(np.square(as_complex(axes)).sum()) / 2 + np.pi / 4
+    backwards = dot(found.directions(), np.array([np.cos(usual), np.sin(usual)])) < 0
     return found.viewed((HALF_TURN * backwards) ^ (SWAPPED * found.mirrored()))
 
 

@@ -1,5 +1,6 @@
 """Reads again where two strips met, as a number may have been cut in two there."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,7 @@ from .words import STACKED, Words
 
 # A monospaced point leaves a gap of nearly a text height.
 _REACH = Reach(gap=0.9, overlap=0.6, drift=0.4, height_ratio=1.6)
+_DIGITS = re.compile(r"\d+")
 
 
 def with_numbers_joined(
@@ -18,7 +20,7 @@ def with_numbers_joined(
 ) -> Words:
     """
     A number and a close number or sign from another strip are read as one strip. If that gives one
-    legible word, it takes their place.
+    legible word with the same runs of digits, it takes their place. So only marks can change.
     """
     numeric = words.are_numbers()
     if not numeric.any():
@@ -45,6 +47,12 @@ def with_numbers_joined(
     strips.lines = np.arange(len(runs))
     joined = read(strips)
     joined.scores = joined.combined_scores()
-    joined = joined[(np.bincount(joined.lines)[joined.lines] == 1) & (joined.scores > threshold)]
+    digits = [_DIGITS.findall(" ".join(words.texts[run])) for run in runs]
+    same = [
+        _DIGITS.findall(text) == digits[line]
+        for text, line in zip(joined.texts, joined.lines, strict=True)
+    ]
+    whole = np.bincount(joined.lines)[joined.lines] == 1
+    joined = joined[whole & same & (joined.scores > threshold)]
     pieces = [piece for line in joined.lines for piece in runs[line]]
     return Words.concatenate([words[np.delete(np.arange(len(words)), pieces)], joined])
