@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from iats_d2 import InputError
 from iats_d2.geometry import polylines
-from iats_d2.geometry.contours import sample_contours
+from iats_d2.geometry.contours import sample_contours, thicknesses
 from iats_d2.geometry.sides import split_sides
 from iats_d2.geometry.views import BETWEEN, COMPOSED, HALF_TURN, NUM_VIEWS
 from iats_d2.structures import CharacterBoxes, Charset, TextBoundaries, Transcripts
@@ -118,6 +118,12 @@ def test_geometry_is_the_same_on_arrays_and_on_tensors(operation):
     on_arrays, on_tensors = operation(words.numpy()), operation(words).numpy()
     assert isinstance(on_arrays, np.ndarray) and on_arrays.dtype == on_tensors.dtype
     np.testing.assert_allclose(on_arrays, on_tensors, atol=0.02)
+
+
+def test_a_rectangles_thickness_is_its_short_side_at_any_angle():
+    boxes = torch.from_numpy(np.random.default_rng(0).uniform(5, 300, (50, 5))).float()
+    corners = TextBoundaries.from_rotated_boxes(boxes, 16).corners().numpy()
+    np.testing.assert_allclose(thicknesses(corners), boxes[:, 2:4].amin(1), rtol=0.01)
 
 
 def test_rotated_boxes_hold_the_word_and_lose_only_its_direction():

@@ -34,6 +34,12 @@ def sample_contours(outlines: Array, count: int) -> Array:
     return polylines.resample(polylines.close(dense), count + 1, measure)[:, :-1]
 
 
+def thicknesses(contours: np.ndarray) -> np.ndarray:
+    """The short side (N,) of the rectangle with each contour's area and perimeter."""
+    half = polylines.segment_lengths(polylines.close(contours)).sum(1) / 2
+    return (half - (half**2 - 4 * abs(polylines.signed_areas(contours))).clip(min=0) ** 0.5) / 2
+
+
 def trace_regions(mask: np.ndarray, scores: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """The outlines, in cells, of the connected regions of ``mask``, and their mean ``scores``."""
     mask = mask.astype(np.uint8)

@@ -6,13 +6,16 @@ import numpy as np
 
 from ..geometry.arrays import Array, to_numpy
 from ..geometry.boundaries import Boundaries
-from ..geometry.contours import sample_contours, trace_regions, uncrossed
+from ..geometry.contours import sample_contours, thicknesses, trace_regions, uncrossed
 from ..geometry.polylines import stack_ragged
 from .model import Maps, Sizes, Stages
 from .photos import resize
 from .scales import finer_scales, has_coarser_scale, in_tiles
 from .settings import Contours
 from .words import Words
+
+# Text below this share of the lower of ``Scales.text_heights`` is taken from a finer scale alone.
+_LEFT_TO_FINER = 0.8
 
 
 def trace_contours(
@@ -43,11 +46,16 @@ def find_words(
     Args:
         images, maps: the photos at their usual scale, and what the detect stage made of those.
     """
-    sizes = [image.shape[:2] for image in images]
-    words = _words_in(stages, maps, sizes)
+    sizes, scales = [image.shape[:2] for image in images], stages.settings.scales
+    finer = [
+        finer_scales(photo.shape[:2], max(size) / max(photo.shape[:2]), scales)
+        for photo, size in zip(photos, sizes, strict=True)
+    ]
+    lowest = [_LEFT_TO_FINER * scales.text_heights[0] * bool(each) for each in finer]
+    words = _words_in(stages, maps, sizes, np.array(lowest))
     found = [words.scaled(size_ratios(sizes, [p.shape[:2] for p in photos])[words.image_index])]
     for index, (photo, image) in enumerate(zip(photos, images, strict=True)):
-        for size, more in _at_other_scales(stages, photo, image):
+        for size, more in _at_other_scales(stages, photo, image, finer[index]):
             more.image_index = np.full(len(more), index)
             more.groups = np.full(len(more), len(photos) + len(found))
             found.append(more.scaled(size_ratios([size], [photo.shape[:2]])[0]))
@@ -60,31 +68,36 @@ def size_ratios(old: Sizes, new: Sizes) -> np.ndarray:
 
 
 def _at_other_scales(
-    stages: Stages, photo: np.ndarray, usual: np.ndarray
+    stages: Stages, photo: np.ndarray, usual: np.ndarray, finer: Sequence[float]
 ) -> Iterator[tuple[Sequence[int], Words]]:
     """Each other scale's size, and its words that were too small or too large for the last one."""
     scales, last = stages.settings.scales, max(usual.shape[:2]) / max(photo.shape[:2])
     smallest, largest = scales.text_heights
-    for scale in finer_scales(photo.shape[:2], last, scales):
-        words = _words_in_tiles(stages, image := resize(photo, scale))
+    for scale in finer:
+        words = _words_in_tiles(stages, image := resize(photo, scale), 0)
         yield image.shape[:2], words[words.boundaries.heights() * last / scale < smallest]
         last = scale
-    image = usual
+    image, lowest = usual, largest * scales.coarse_scale
     while has_coarser_scale(image.shape[:2], scales):
-        words = _words_in_tiles(stages, image := resize(image, scales.coarse_scale))
-        yield image.shape[:2], words[words.boundaries.heights() / scales.coarse_scale > largest]
+        # Half, as the contour of a thin letter understates its height.
+        words = _words_in_tiles(stages, image := resize(image, scales.coarse_scale), lowest / 2)
+        yield image.shape[:2], words[words.boundaries.heights() > lowest]
 
 
-def _words_in_tiles(stages: Stages, image: np.ndarray) -> Words:
+def _words_in_tiles(stages: Stages, image: np.ndarray, lowest: float) -> Words:
     strides = stages.feature_stride, stages.settings.contours.stride
     maps = in_tiles(lambda tile: stages.detect([tile])[:2], strides, image)
-    return _words_in(stages, Maps(*maps), [image.shape[:2]])
+    return _words_in(stages, Maps(*maps), [image.shape[:2]], np.array([lowest]))
 
 
-def _words_in(stages: Stages, maps: Maps, sizes: Sizes) -> Words:
+def _words_in(stages: Stages, maps: Maps, sizes: Sizes, lowest: np.ndarray) -> Words:
+    """Contours of text below each image's ``lowest`` height (B,) are not worth refining."""
     settings = stages.settings
     contours, image_index, scores = trace_contours(maps.priors, sizes, settings.contours)
-    kept = scores > settings.score_threshold  # Reading can only lower a score.
+    # A contour is traced at that level of the distance field, so it lies inside its word.
+    heights = thicknesses(contours) / (1 - settings.contours.threshold)
+    # Reading can only lower a score.
+    kept = (heights >= lowest[image_index]) & (scores > settings.score_threshold)
     points = np.zeros((0, settings.num_points, 2), np.float32)
     if kept.any():
         points = stages.refine(maps, sizes, image_index[kept], contours[kept])
