@@ -21,6 +21,8 @@ MODEL:
     LOSS_WEIGHTS: (1.0, 8.0, 0.5)
   REM:
     CHANNELS: 48
+    # The check by reading settles the order.
+    UPRIGHT_BIAS: 0.0
   BRM:
     CHANNELS: 64
     NUM_LAYERS: 2

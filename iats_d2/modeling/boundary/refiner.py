@@ -80,8 +80,9 @@ class ContourRefiner(nn.Module):
             scores, bonus = upright_scores(contours), 0.0
         else:
             logits = self.rem(contours, _less_centroid(features_at, contours))
-            lean = self.upright_bias * (2 * upright_scores(contours)).clamp(min=-1)
-            scores, bonus = F.logsigmoid(logits).log_softmax(-1) + lean, _SIDE_BONUS
+            scores, bonus = F.logsigmoid(logits).log_softmax(-1), _SIDE_BONUS
+            if self.upright_bias:
+                scores = scores + self.upright_bias * (2 * upright_scores(contours)).clamp(min=-1)
         if self.level_near_square:
             scores = level_if_near_square(contours, scores)
         corners = decode_corners(scores, bonus)
