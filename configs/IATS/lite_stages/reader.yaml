@@ -26,7 +26,7 @@ SYNTH:
     crossing, lone, lone, lone, lone, lone, lone, lone, lone, lone, lone, lone, lone, spaced, prose, prose, label,
     label, label, label, table, receipt, receipt, receipt, plate, plate, plate, container, container, container,
     container, container, container, container, seven-segment, seven-segment, seven-segment, dot-matrix, dot-matrix,
-    dot-matrix, other-script]
+    dot-matrix, dot-matrix, dot-matrix, other-script]
 SOLVER:
   IMS_PER_BATCH: 128
   # At 0.001, Total-Text's val lost 5 points within minutes.

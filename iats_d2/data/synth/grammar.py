@@ -101,7 +101,7 @@ RULES = {
         *("{cased}",) * 70,
         *("{little}", "{punctuated}") * 6,
         *("{figure}",) * 16,
-        *("{characters}", "{characters}", "{symbol}"),
+        *("{characters}", "{characters}", "{symbol}", "{misspelt}", "{misspelt}"),
     ],
     "prose_word": _options("{word} {little} {little} {short} " * 4 + "{word} {Word} {punctuated}"),
     "prose_words": [" ".join(["{prose_word}"] * count) for count in (1, 2, 2, 3)],

@@ -64,7 +64,8 @@ class Vocabulary:
     def misspelt(self, rng: Rng) -> str:
         """A code that is a word but for one digit, as M1LK is."""
         word = self.word(rng).upper()[:7]
-        place = int(rng.integers(len(word)))
+        alike = [place for place, letter in enumerate(word) if letter in "ILOSB"]
+        place = pick(rng, alike if alike and rng.random() < 0.7 else range(len(word)))
         digit = _DIGITS_LIKE_LETTERS.get(word[place], str(rng.integers(10)))
         return word[:place] + digit + word[place + 1 :]
 
