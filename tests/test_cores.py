@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -75,6 +76,12 @@ def test_a_reader_is_pickled_with_its_options(weights):
     wanted = spotter(photo).pred_transcripts.tolist()
     copy = pickle.loads(pickle.dumps(spotter))
     assert copy(photo).pred_transcripts.tolist() == wanted == ["Harbour"]
+
+
+def test_the_number_of_threads_changes_no_result():
+    alone, shared = OCR(threads=1), OCR(threads=2)
+    photos = sorted(Path(PHOTO).parent.iterdir())
+    assert list(map(alone, photos)) == list(map(shared, photos))
 
 
 def test_threads_may_share_a_cold_reader():

@@ -35,8 +35,9 @@ class _Feeds(CalibrationDataReader):
 def quantized(stage: onnx.ModelProto, feeds: Iterable[Feed]) -> onnx.ModelProto:
     """
     The convolutional trunk takes the ranges that its values have on ``feeds``. After it, only the
-    products with weights are int8, an LSTM's too, each with the range of its own input. The mixer's
-    residual stream, norms, softmax and depthwise convolutions stay in float.
+    products with weights are int8, each with the range of its own input. The mixer's residual
+    stream, norms, softmax and depthwise convolutions stay in float. So does an LSTM, whose int8
+    results would vary with the number of threads.
     """
     graph, overrides = stage.graph, {}
     first, second = [node for node in graph.node if node.op_type == "Conv"][:2]
@@ -48,7 +49,7 @@ def quantized(stage: onnx.ModelProto, feeds: Iterable[Feed]) -> onnx.ModelProto:
         _fill_channel_groups(graph, first)
     add_pre_process_metadata(stage)  # PyTorch has folded the norms, which is all it would ask.
     with tempfile.TemporaryDirectory() as folder:
-        quantize_dynamic(stage, path := Path(folder, "stage.onnx"), ["MatMul", "LSTM"], **_WEIGHTS)
+        quantize_dynamic(stage, path := Path(folder, "stage.onnx"), ["MatMul"], **_WEIGHTS)
         add_pre_process_metadata(stage := onnx.load(path))
         quantize_static(
             stage,
