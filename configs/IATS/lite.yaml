@@ -37,8 +37,10 @@ MODEL:
     MARGIN: (2, 4)
     CONVS: ((32, 2, 2), (48, 1, 1), (96, 2, 2), (96, 1, 1), (160, 2, 1), (160, 1, 1), (192, 2, 1), (192, 1, 1))
     SPELLING_WEIGHT: 0.5
+    # F on val is flat round these. The third, against mirroring, keeps a lone J from being an L.
+    ORDER_WEIGHTS: (2.5, 1.5, 2.5, 0.5, 1.0, 0.7, 3.0)
     # From tools/fit_calibration.py, on the val sets.
-    CALIBRATION: (0.07, 0.27, 0.76, -0.86, 0.06, -0.5, -0.11, 0.17, -1.18)
+    CALIBRATION: (0.27, 0.44, 0.42, -0.58, 0.22, -0.13, -0.52, -0.41, -1.58, -0.67, -2.13)
     FREEZE_NORM: True
     LOSS_WEIGHT: 1.0
 INPUT:
