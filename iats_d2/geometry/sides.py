@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .arrays import as_complex
+
 # A vertex that turns by less than this lies along a side, and is no corner of a strip.
 _MIN_CORNER_TURN = np.radians(25)
 
@@ -15,7 +17,7 @@ def distinct_points(polygon: np.ndarray) -> np.ndarray:
 
 def turning_angles(polygon: np.ndarray) -> np.ndarray:
     """In radians at each of the distinct vertices, positive where it is convex."""
-    edges = np.diff(polygon @ [1, 1j], append=polygon[0] @ [1, 1j])
+    edges = np.diff(as_complex(polygon), append=as_complex(polygon[0]))
     turns = np.angle(edges / np.roll(edges, 1))
     return turns * np.copysign(1, turns.sum())
 

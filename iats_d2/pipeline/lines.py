@@ -14,6 +14,7 @@ import shapely
 from ..geometry.arrays import as_complex, dot
 from ..geometry.boundaries import Boundaries
 from ..geometry.neighbours import Reach, chains, envelope, possible_links
+from ..geometry.shapes import held_middles
 from ..geometry.views import HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, SWAPPED, TRANSPOSED
 from .number_columns import with_columns_of_numbers
 from .settings import LineLimits
@@ -140,9 +141,7 @@ def _same_words(
     def held(
         outer: Boundaries, outer_lines: np.ndarray, inner: Boundaries, lines: np.ndarray
     ) -> np.ndarray:
-        tree = shapely.STRtree(shapely.points(inner.middles()))
-        a, b = pairs = tree.query(shapely.polygons(outer.points), "contains")
-        a, b = pairs[:, outer_lines[a] == lines[b]]
+        a, b = held_middles(outer, outer_lines, inner, lines)
         only = np.full(len(outer), -1)
         only[a] = b
         return np.where(np.bincount(a, minlength=len(outer)) == 1, only, -1)

@@ -52,7 +52,6 @@ def with_numbers_joined(
         _DIGITS.findall(text) == digits[line]
         for text, line in zip(joined.texts, joined.lines, strict=True)
     ]
-    whole = np.bincount(joined.lines)[joined.lines] == 1
-    joined = joined[whole & same & (joined.scores > threshold)]
+    joined = joined[joined.are_whole_lines() & same & (joined.scores > threshold)]
     pieces = [piece for line in joined.lines for piece in runs[line]]
     return Words.concatenate([words[np.delete(np.arange(len(words)), pieces)], joined])

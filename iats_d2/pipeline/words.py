@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import shapely
 from typing_extensions import Self
 
 from ..geometry.boundaries import Boundaries
+from ..geometry.shapes import held_middles
 from ..geometry.views import NUM_VIEWS
 
 # The values of ``layouts`` index this.
@@ -130,9 +130,11 @@ class Words(Columns):
 
     def middles_within(self, outer: "Words") -> np.ndarray:
         """Pairs (2, P) of an ``outer`` word and one of these whose middle it holds in its photo."""
-        tree = shapely.STRtree(shapely.points(self.boundaries.middles()))
-        a, b = pairs = tree.query(shapely.polygons(outer.boundaries.points), "contains")
-        return pairs[:, outer.image_index[a] == self.image_index[b]]
+        return held_middles(outer.boundaries, outer.image_index, self.boundaries, self.image_index)
+
+    def are_whole_lines(self) -> np.ndarray:
+        """Whether each word is the only one of its line."""
+        return np.bincount(self.lines)[self.lines] == 1
 
     def vertical_kinds(self) -> np.ndarray:
         """Indices into ``VERTICAL_KINDS``. Words within 45° of the vertical count as vertical."""
