@@ -32,6 +32,28 @@ def _cells(crops: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
     return y[:, None], x
 
 
+def _contrast(crops: Tensor) -> Tensor:
+    return crops.std((2, 3), keepdim=True).mean(1, keepdim=True)
+
+
+def _warped(crops: Tensor) -> Tensor:
+    """Letters that swell, lean and bob, as on cloth or inside a boundary that fits badly."""
+    height, width = crops.shape[2:]
+    knots = _uniform(crops, -1, 1, 2, 3, width // 24 + 2) * _uniform(crops, 0.5, 3.5)
+    shifts = F.interpolate(knots, (height, width), mode="bicubic", align_corners=True)
+    y, x = _cells(crops, height, width)
+    grid = torch.stack([(x + shifts[:, 0]) * 2 / width, (y + shifts[:, 1]) * 2 / height], dim=-1)
+    return F.grid_sample(crops, grid, padding_mode="border", align_corners=False)
+
+
+def _behind_glass(crops: Tensor) -> Tensor:
+    """Under the soft reflection of another crop."""
+    reflection = F.avg_pool2d(crops.roll(1, 0).flip(2), 5, 1, 2, count_include_pad=False)
+    return crops + (reflection - reflection.mean((2, 3), True)) * _uniform(crops, 0, 0.7) * (
+        _contrast(crops) / (_contrast(reflection) + 5)
+    )
+
+
 def _restroked(crops: Tensor) -> Tensor:
     """Bolder or thinner strokes."""
     sign = _uniform(crops, -1, 1).sign()
@@ -85,13 +107,14 @@ def _coarse(crops: Tensor) -> Tensor:
 
 
 def _noisy(crops: Tensor) -> Tensor:
-    contrast = crops.std((2, 3), keepdim=True).mean(1, keepdim=True)
     grain = torch.randn_like(crops[:, :1]) + 0.5 * torch.randn_like(crops)
-    return crops + grain * contrast * _uniform(crops, 0, 0.5).square()
+    return crops + grain * _contrast(crops) * _uniform(crops, 0, 0.5).square()
 
 
 _DISTORTIONS: tuple[tuple[Callable[[Tensor], Tensor], float], ...] = (
+    (_warped, 0.4),
     (_restroked, 0.15),
+    (_behind_glass, 0.12),
     (_behind_a_wire, 0.07),
     (_unevenly_lit, 0.3),
     (_recoloured, 0.75),

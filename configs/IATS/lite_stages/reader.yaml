@@ -19,14 +19,14 @@ SYNTH:
   REUSE: 2
   # Augmentation turns and mirrors the words. Kinds with few words to a picture are listed more often.
   KINDS: [straight, straight, straight, straight, straight, straight, straight, straight, straight, straight, straight,
-    straight, straight, straight, straight, perspective, perspective, perspective, perspective, perspective,
-    perspective, perspective, perspective, perspective, curved, curved, curved, curved, curved, curved, curved, curved,
-    curved, curved, curved, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked,
-    stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked,
-    crossing, lone, lone, lone, lone, lone, lone, lone, lone, lone, lone, lone, lone, spaced, prose, prose, label,
-    label, label, label, table, receipt, receipt, receipt, plate, plate, plate, container, container, container,
-    container, container, container, container, seven-segment, seven-segment, seven-segment, dot-matrix, dot-matrix,
-    dot-matrix, dot-matrix, dot-matrix, other-script]
+    straight, perspective, perspective, perspective, perspective, perspective, perspective, perspective, curved, curved,
+    curved, curved, curved, curved, curved, curved, curved, ornate, ornate, ornate, ornate, ornate, ornate, ornate,
+    ornate, ornate, ornate, ornate, ornate, ornate, stacked, stacked, stacked, stacked, stacked, stacked, stacked,
+    stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, stacked, crossing, crossing, lone,
+    lone, lone, lone, lone, lone, lone, lone, lone, lone, spaced, spaced, prose, prose, prose, label, label, label,
+    label, label, table, receipt, receipt, receipt, receipt, plate, plate, plate, container, container, container,
+    container, container, seven-segment, seven-segment, seven-segment, dot-matrix, dot-matrix, dot-matrix, dot-matrix,
+    dot-matrix, other-script, other-script]
 SOLVER:
   IMS_PER_BATCH: 128
   # At 0.001, Total-Text's val lost 5 points within minutes.

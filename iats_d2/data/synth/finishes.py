@@ -9,7 +9,19 @@ from ..chance import Rng, log_uniform, pick
 from .fonts import CAP_HEIGHT
 from .kinds import Finish
 from .layout import Word
-from .paint import blend, grown, ink_mask, mottled, random_colour, shifted, worn
+from .ornate import carved, layered, neon
+from .paint import (
+    blend,
+    cast_shadow,
+    emboss,
+    grown,
+    ink_mask,
+    mottled,
+    paint_ground,
+    random_colour,
+    shifted,
+    worn,
+)
 
 
 def paint_words(
@@ -24,7 +36,7 @@ def _sign(
     rng: Rng, picture: np.ndarray, words: Sequence[Word], ink: np.ndarray, unit: float
 ) -> None:
     shape = picture.shape[:2]
-    ground = _paint_ground(rng, picture, words, unit)
+    ground = paint_ground(rng, picture, words, unit)
     if rng.random() < 0.15:
         ink = grown(ink, unit * rng.uniform(0.01, 0.04))
     colour = random_colour(rng, against=ground)
@@ -32,7 +44,7 @@ def _sign(
     finish = rng.random()
     outer = grown(ink, max(unit * rng.uniform(0.03, 0.1), 1)) if finish < 0.25 else ink
     if rng.random() < 0.25:
-        _cast_shadow(rng, picture, outer, unit, random_colour(rng, against=colour))
+        cast_shadow(rng, picture, outer, unit, random_colour(rng, against=colour))
     if finish < 0.03:  # Hollow letters.
         ink = cv2.subtract(outer, ink)
     elif finish < 0.07:  # Neon.
@@ -49,7 +61,7 @@ def _sign(
     opacity = rng.uniform(0.1, 0.5) if relief < 0.04 else rng.uniform(0.85, 1)
     blend(picture, mottled(rng, colour, shape, spread), ink, opacity)
     if relief < 0.12:
-        _emboss(rng, picture, ink, unit)
+        emboss(rng, picture, ink, unit)
 
 
 def _flat(
@@ -112,7 +124,7 @@ def _plate(
     ink = grown(ink, unit * rng.uniform(0, 0.035))
     blend(picture, mottled(rng, colour, ink.shape, 12), ink, rng.uniform(0.7, 1))
     if rng.random() < 0.5:
-        _emboss(rng, picture, ink, unit)
+        emboss(rng, picture, ink, unit)
 
 
 def _container(
@@ -153,6 +165,9 @@ _FINISHES = {
     "plate": _plate,
     "container": _container,
     "display": _display,
+    "layered": layered,
+    "carved": carved,
+    "neon": neon,
 }
 # These paint over all of their picture.
 OPAQUE_FINISHES = ("flat", "paper", "container", "display")
@@ -176,52 +191,3 @@ def _rule_lines(rng: Rng, ink: np.ndarray, words: Sequence[Word], unit: float) -
         centre, size, angle = cv2.minAreaRect(points)
         frame = cv2.boxPoints((centre, np.add(size, unit * rng.uniform(0.2, 1)).tolist(), angle))
         cv2.polylines(ink, [frame.astype(np.int32)], True, (255,), thickness, cv2.LINE_AA)
-
-
-def _emboss(rng: Rng, picture: np.ndarray, ink: np.ndarray, unit: float) -> None:
-    """Light the letters' edges from one side, and shade them on the other."""
-    heading = np.exp(2j * np.pi * rng.random()) * max(unit * rng.uniform(0.03, 0.07), 0.7)
-    moved = shifted(ink, np.array([heading.real, heading.imag]))
-    blend(picture, np.full_like(picture, 255), cv2.subtract(ink, moved), rng.uniform(0.3, 0.8))
-    blend(picture, np.zeros_like(picture), cv2.subtract(moved, ink), rng.uniform(0.4, 0.8))
-
-
-def _paint_ground(rng: Rng, picture: np.ndarray, words: Sequence[Word], unit: float) -> np.ndarray:
-    """Put a plate behind the words, or calm the picture there. Returns the ground's colour."""
-    shape = picture.shape[:2]
-    outline = cv2.convexHull(np.concatenate([word.boundary for word in words]).astype(np.int32))
-    if rng.random() < 0.6:
-        outline = cv2.boxPoints(cv2.minAreaRect(outline)).astype(np.int32)
-    plate = np.zeros(shape, np.uint8)
-    cv2.fillConvexPoly(plate, outline, (255,))
-    ground = np.array(cv2.mean(picture, plate)[:3])
-    border = int(unit * rng.uniform(0.1, 1.2)) + 1
-    cv2.polylines(plate, [outline], True, (255,), border, cv2.LINE_AA)
-    if rng.random() < 0.5:
-        ground = random_colour(rng)
-        if rng.random() < 0.3:
-            rim = random_colour(rng).tolist()
-            cv2.polylines(picture, [outline], True, rim, border + int(unit / 5) + 1, cv2.LINE_AA)
-        opacity = rng.uniform(0.8, 1)
-    else:
-        cv2.blur(plate, (border, border), dst=plate)
-        busyness = float(cv2.meanStdDev(picture, mask=plate)[1].max())
-        opacity = max(1 - rng.uniform(8, 30) / (busyness + 1), 0)
-    blend(picture, mottled(rng, ground, shape, rng.uniform(2, 16)), plate, opacity)
-    return ground
-
-
-def _cast_shadow(
-    rng: Rng, picture: np.ndarray, ink: np.ndarray, unit: float, colour: np.ndarray
-) -> None:
-    """A soft shadow, or the sides of raised letters."""
-    offset, raised = rng.normal(0, 0.07 * unit, 2), rng.random() < 0.5
-    shadow = np.zeros_like(ink)
-    for step in (0.33, 0.67, 1) if raised else (1,):
-        np.maximum(shadow, shifted(ink, offset * step), out=shadow)
-    if not raised:
-        shadow, colour = (
-            cv2.GaussianBlur(shadow, (0, 0), unit * rng.uniform(0.02, 0.08)),
-            colour / 4,
-        )
-    blend(picture, mottled(rng, colour, ink.shape, 8), shadow, rng.uniform(0.5, 1))

@@ -4,7 +4,9 @@ import sys
 from typing import Literal, NamedTuple
 
 Typeface = Literal["any", "text", "monospaced", "segments", "dots"]
-Finish = Literal["sign", "flat", "paper", "plate", "container", "display"]
+Finish = Literal[
+    "sign", "flat", "paper", "plate", "container", "display", "layered", "carved", "neon"
+]
 
 
 class Kind(NamedTuple):
@@ -19,6 +21,7 @@ class Kind(NamedTuple):
         gaps: between words. Without them, words are a space of their font apart, as in print.
         spaced_share: how often letters are set far apart.
         stacked_share: how often letters stand upright in a column.
+        playful_share: how often each letter has a size and a tilt of its own.
         min_cap_height: in pixels, the smallest at which it is drawn.
     """
 
@@ -38,6 +41,7 @@ class Kind(NamedTuple):
     perspective: float = 0.03
     mirrored: bool = False
     stacked_share: float = 0
+    playful_share: float = 0
     crossing: bool = False
     min_cap_height: float = 10
 
@@ -66,6 +70,17 @@ KINDS = {
     "crossing": Kind(lengths=range(5, 14), wobble=10, crossing=True),
     "lone": Kind(rule="lone", max_lines=1),
     "spaced": Kind(max_lines=2, lengths=range(3, 10), spaced_share=1, finishes=("sign", "flat")),
+    "ornate": Kind(
+        typefaces=("any", "any", "any", "text"),
+        finishes=("layered", "layered", "carved", "neon"),
+        gaps=(0.25, 0.7),
+        stretch=(0.6, 1.35),
+        wobble=12,
+        curved_share=0.45,
+        perspective=0.12,
+        playful_share=0.25,
+        min_cap_height=14,
+    ),
     "prose": _PRINT._replace(rule="prose", max_lines=8, finishes=("paper", "flat", "flat", "sign")),
     "label": _PRINT._replace(
         rule="label",

@@ -56,6 +56,8 @@ def lay_out(rng: Rng, copy: Copy, kind: Kind, stacked: bool) -> list[Word]:
     """The words of one sign, near the origin, with capitals about ``CAP_HEIGHT`` high."""
     spacing = _spacing(rng, copy, kind, stacked)
     rows = [[_set_words(rng, cell, spacing, stacked) for cell in line] for line in copy.lines]
+    if kind.playful_share and rng.random() < kind.playful_share:
+        _shake_letters(rng, [word for row in rows for cell in row for word in cell])
     if kind.gaps is None:
         words = _as_page(rng, rows)
     else:
@@ -173,6 +175,17 @@ def _set_words(rng: Rng, line: Sequence[Spelling], spacing: _Spacing, stacked: b
         boundary = low - before + (high + after - low + before) * _UNIT_SQUARE
         words.append(Word(text, masks, np.concatenate([boundary, boxes])))
     return words
+
+
+def _shake_letters(rng: Rng, words: Sequence[Word]) -> None:
+    """Turn and shrink each letter about its middle."""
+    tilt, shrink = rng.uniform(0, 0.2), rng.uniform(0, 0.25)
+    for word in words:
+        boxes = word.character_boxes @ [1, 1j]
+        middles = boxes.mean(1, keepdims=True)
+        sizes = 1 - shrink * rng.random(middles.shape)
+        boxes = middles + (boxes - middles) * sizes * np.exp(1j * rng.normal(0, tilt, sizes.shape))
+        word.character_boxes[:] = np.stack([boxes.real, boxes.imag], axis=-1)
 
 
 def _bend(word: Word, curvature: float, length: float, wave: bool) -> None:

@@ -103,3 +103,52 @@ def worn(rng: Rng, ink: np.ndarray, grain: Sequence[float], faintest: int) -> np
     knots = (np.divide(ink.shape, grain) + 1).astype(int)
     wear = rng.integers(faintest, 400, knots).clip(max=255).astype(np.uint8)
     return cv2.multiply(ink, cv2.resize(wear, ink.shape[::-1]), scale=1 / 255)
+
+
+def emboss(rng: Rng, picture: np.ndarray, ink: np.ndarray, unit: float) -> None:
+    """Light the letters' edges from one side, and shade them on the other."""
+    heading = np.exp(2j * np.pi * rng.random()) * max(unit * rng.uniform(0.03, 0.07), 0.7)
+    moved = shifted(ink, np.array([heading.real, heading.imag]))
+    blend(picture, np.full_like(picture, 255), cv2.subtract(ink, moved), rng.uniform(0.3, 0.8))
+    blend(picture, np.zeros_like(picture), cv2.subtract(moved, ink), rng.uniform(0.4, 0.8))
+
+
+def paint_ground(rng: Rng, picture: np.ndarray, words: Sequence[Word], unit: float) -> np.ndarray:
+    """Put a plate behind the words, or calm the picture there. Returns the ground's colour."""
+    shape = picture.shape[:2]
+    outline = cv2.convexHull(np.concatenate([word.boundary for word in words]).astype(np.int32))
+    if rng.random() < 0.6:
+        outline = cv2.boxPoints(cv2.minAreaRect(outline)).astype(np.int32)
+    plate = np.zeros(shape, np.uint8)
+    cv2.fillConvexPoly(plate, outline, (255,))
+    ground = np.array(cv2.mean(picture, plate)[:3])
+    border = int(unit * rng.uniform(0.1, 1.2)) + 1
+    cv2.polylines(plate, [outline], True, (255,), border, cv2.LINE_AA)
+    if rng.random() < 0.5:
+        ground = random_colour(rng)
+        if rng.random() < 0.3:
+            rim = random_colour(rng).tolist()
+            cv2.polylines(picture, [outline], True, rim, border + int(unit / 5) + 1, cv2.LINE_AA)
+        opacity = rng.uniform(0.8, 1)
+    else:
+        cv2.blur(plate, (border, border), dst=plate)
+        busyness = float(cv2.meanStdDev(picture, mask=plate)[1].max())
+        opacity = max(1 - rng.uniform(8, 30) / (busyness + 1), 0)
+    blend(picture, mottled(rng, ground, shape, rng.uniform(2, 16)), plate, opacity)
+    return ground
+
+
+def cast_shadow(
+    rng: Rng, picture: np.ndarray, ink: np.ndarray, unit: float, colour: np.ndarray
+) -> None:
+    """A soft shadow, or the sides of raised letters."""
+    offset, raised = rng.normal(0, 0.07 * unit, 2), rng.random() < 0.5
+    shadow = np.zeros_like(ink)
+    for step in (0.33, 0.67, 1) if raised else (1,):
+        np.maximum(shadow, shifted(ink, offset * step), out=shadow)
+    if not raised:
+        shadow, colour = (
+            cv2.GaussianBlur(shadow, (0, 0), unit * rng.uniform(0.02, 0.08)),
+            colour / 4,
+        )
+    blend(picture, mottled(rng, colour, ink.shape, 8), shadow, rng.uniform(0.5, 1))

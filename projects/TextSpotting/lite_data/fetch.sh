@@ -26,17 +26,18 @@ plain {english,american}-words.{10,10,10,10,10,10,20,20,20,35} english-{upper,pr
     grep -vixFf "$out/held_out/words.txt" > "$out/words.txt"
 
 cd "$work"
-python -m pip install --quiet --target python wordfreq==3.1.1
+python -m pip install --quiet --target python wordfreq==3.1.1 fonttools brotli
 PYTHONPATH=python python "$lists/word_lists.py" "$out" wngerman/usr/share/dict/ngerman
 
 fetch_google_font() {
     archive=$(npm pack --loglevel error "@fontsource/$2")
     mkdir -p "$1/$2"
     tar -xzf "$archive" -C "$1/$2" --strip-components=2 \
-        --wildcards "package/files/$2-${3:-latin}-${4:-[3-9]}00-*.woff"
+        --wildcards "package/files/$2-${3:-latin}-${4:-[3-9]}00-*.woff2"
 }
 export -f fetch_google_font
 fetch_google_fonts() { xargs -P 4 -L 1 bash -ec 'fetch_google_font "$@"' _ "$1"; }
 fetch_google_fonts "$out/fonts" < "$lists/google_fonts.txt"
 fetch_google_fonts "$out/held_out/fonts" < "$lists/held_out_fonts.txt"
 sed 's/$/ [47]/' "$lists/other_scripts.txt" | fetch_google_fonts "$out/fonts"
+PYTHONPATH=python python "$lists/unpack_fonts.py" "$out"
