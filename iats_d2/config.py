@@ -187,6 +187,8 @@ def _add_data(cfg: CN) -> None:
     cfg.DATASETS.LOOSE_LABELS = ()
     # Keep decoded training photos in memory, in each loader process.
     cfg.DATALOADER.CACHE_PHOTOS = False
+    # For a GPU that outruns its loaders: how often each crop of a photo is used to teach IBM.
+    cfg.DATALOADER.ECHO = 1
 
     cfg.INPUT.TEXT = CN()
     # Off trains on the photos as they are: no crop, pose, blur, noise or change of colour.

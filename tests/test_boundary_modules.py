@@ -154,8 +154,8 @@ def test_each_prior_learns_to_part_two_touching_words(prior):
         optimizer.zero_grad()
         sum(ibm.losses(logits, targets).values()).backward()
         optimizer.step()
-    contours, image_index, _ = ibm.contours(
-        FeatureMap(logits.detach().sigmoid(), [(64, 96)], 2), 32
+    contours, image_index = ibm.contours(
+        FeatureMap(logits.detach().sigmoid(), [(64, 96)], 2), torch.tensor([0]), 32
     )
     centres = (contours.amin(1) + contours.amax(1)) / 2
     assert_close(

@@ -19,7 +19,8 @@ from .word_crops import CROP_MARGIN, WordCrop
 
 # A batch size counts strips of this width, so that every batch costs about the same.
 _USUAL_WIDTH = 128
-_POOLED_BUNDLES = 300
+# The more often a bundle is used, the longer it is kept, so that its uses lie far apart.
+_POOLED_BUNDLES_PER_USE = 100
 # In pixels of a crop: how far its top may lean.
 _MAX_SLANT = 5
 
@@ -48,7 +49,8 @@ def crop_batches(
     Each new bundle with ``reuse - 1`` recent ones of its width. A batch is a single input, whose
     image has the crops one under another.
     """
-    pools: dict[int, deque[Bundle]] = defaultdict(lambda: deque(maxlen=_POOLED_BUNDLES))
+    pool_size = _POOLED_BUNDLES_PER_USE * reuse
+    pools: dict[int, deque[Bundle]] = defaultdict(lambda: deque(maxlen=pool_size))
     for fresh in bundles:
         pool = pools[fresh.pixels.shape[3]]
         pool.append(fresh._replace(pixels=fresh.pixels.to(device)))

@@ -21,6 +21,7 @@ from .catalog import load_dataset, require_text
 from .chance import Rng
 from .coco import Record
 from .crop_batches import bundled, crop_batches
+from .echo import echoed
 from .known_text import Knowledge, with_known_text
 from .mapper import TextDatasetMapper, detector_of, record_photo
 from .synth import Generator
@@ -74,6 +75,9 @@ def build_text_train_loader(cfg: CfgNode, known: Knowledge | None = None) -> Ite
     batch_size, uneven = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
     if uneven or batch_size < 1:
         raise InputError("SOLVER.IMS_PER_BATCH must be a multiple of the number of processes")
+    if (echo := cfg.DATALOADER.ECHO) < 1 or (echo > 1 and detector_of(cfg) != "priors"):
+        raise InputError("DATALOADER.ECHO must be 1, or more for an IATS model")
+    fresh = max(batch_size // echo, 1)
     names, synth, reader = cfg.DATASETS.TRAIN, cfg.SYNTH, cfg.MODEL.READER
     datasets = [load_dataset(name) for name in names]
     if detector_of(cfg) == "stock":  # Its other classes may have sets of their own.
@@ -91,7 +95,7 @@ def build_text_train_loader(cfg: CfgNode, known: Knowledge | None = None) -> Ite
             sources = [partial(with_known_text, known, source) for source in sources]
         size = round(_SCENE_SIZE_IN_CROPS * cfg.INPUT.TEXT.CROP_SIZE)
         generate = partial(_scenes, synth.REUSE, size, cfg.MODEL.TEXT.CLASSES[0])
-        group = partial(_mapped_batches, TextDatasetMapper(cfg, is_train=True), batch_size)
+        group = partial(_mapped_batches, TextDatasetMapper(cfg, is_train=True), fresh)
     else:
         points = cfg.MODEL.TEXT.NUM_POINTS
         cutter = WordCutter(
@@ -113,7 +117,7 @@ def build_text_train_loader(cfg: CfgNode, known: Knowledge | None = None) -> Ite
         shares.append(synth.SHARE)
     loaded = _loaded(MixedSamples(sources, shares, group), cfg.DATALOADER.NUM_WORKERS)
     if cfg.MODEL.IATS.DETECT:
-        return loaded
+        return echoed(loaded, batch_size, cfg.MODEL.DEVICE) if echo > 1 else loaded
     return crop_batches(loaded, reuse, points, cfg.INPUT.TEXT.AUGMENT, cfg.MODEL.DEVICE)
 
 

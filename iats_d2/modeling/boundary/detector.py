@@ -54,7 +54,7 @@ class BoundaryDetector(nn.Module):
         contours = prefer_found(
             jittered_contours(truth, points, _SHRINK_RANGE),
             words.image_index,
-            *self.ibm.contours(priors, points)[:2],
+            *self.ibm.contours(priors, words.image_index.unique(), points),
         )
         losses, found = self.refiner.losses(
             Traced((features, priors), words.image_index, contours), truth

@@ -130,12 +130,15 @@ class InitialBoundary(nn.Module):
             prior_loss = _dice_loss(logits[:, 1].sigmoid() * cared, kernel * cared)
         return losses | {"loss_ibm_prior": prior_weight * prior_loss}
 
-    def contours(self, priors: FeatureMap, num_points: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Every word's contour (N, num_points, 2) in pixels, its image (N,) and its score (N,)."""
+    def contours(
+        self, priors: FeatureMap, images: Tensor, num_points: int
+    ) -> tuple[Tensor, Tensor]:
+        """The contour (N, num_points, 2) in pixels of each word of ``images``, and its image."""
         settings = Contours(self.stride, self.threshold, self.min_score, num_points)
-        traced = trace_contours(priors.tensor, priors.image_sizes, settings)
-        contours, index, scores = (torch.from_numpy(a).to(priors.tensor.device) for a in traced)
-        return contours, index, scores
+        sizes = [priors.image_sizes[index] for index in images.tolist()]
+        traced = trace_contours(priors.tensor[images, :2].contiguous(), sizes, settings)[:2]
+        contours, index = (torch.from_numpy(each).to(images.device) for each in traced)
+        return contours, images[index]
 
 
 def _direction_loss(
