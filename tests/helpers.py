@@ -29,6 +29,7 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the ../shar
 
 # Options that make any config train in moments on the samples, without a download.
 SMALL = {
+    "SEED": 0,  # A run would draw its own, and a batch this small may hold no word to learn from.
     "MODEL.DEVICE": "cpu",
     "MODEL.TIMM.PRETRAINED": False,
     "DATASETS.TRAIN": (str(SAMPLES),),

@@ -44,6 +44,7 @@ def write_photos(folder):
 def short_run(folder, iterations):
     labels = (str(folder / "labels.json"),)
     return {
+        "SEED": 0,
         "DATASETS.TRAIN": labels,
         "DATASETS.TEST": labels,
         "INPUT.MIN_SIZE_TEST": SIDE,

@@ -8,6 +8,7 @@ from argparse import Namespace
 
 import pytest
 from detectron2.utils import comm
+from detectron2.utils.env import seed_all_rng
 from helpers import ROOT, SAMPLES, SMALL, flat, small_config
 
 from iats_d2 import TextTrainer
@@ -19,6 +20,7 @@ ON_SAMPLES = {"DATASETS.TEST": (str(SAMPLES),), "INPUT.MIN_SIZE_TEST": 512}
 
 
 def train_on_own_data(args):
+    seed_all_rng(comm.get_rank())  # A spawned process has none of its parent's seeds.
     options = ON_SAMPLES | {
         "DATASETS.TRAIN": (args.datasets[comm.get_rank()],),
         "SOLVER.IMS_PER_BATCH": 2,

@@ -21,6 +21,7 @@ from iats_d2.training.solver import HoldThenDecay, Muon
 
 LITE = ROOT / "configs/IATS/lite.yaml"
 ON_SAMPLES = {"DATASETS.TEST": (str(SAMPLES),), "INPUT.MIN_SIZE_TEST": 512}
+QUICK = {"SEED": 0, "SOLVER.IMS_PER_BATCH": 1, "INPUT.TEXT.CROP_SIZE": 128}
 
 
 def train(folder, *flags, config=LITE, **options):
@@ -92,7 +93,7 @@ def inference_settings(path):
 
 
 def test_fine_tuning_keeps_all_that_the_shipped_model_does(tmp_path):
-    quick = {"SOLVER.MAX_ITER": 2, "SOLVER.IMS_PER_BATCH": 1, "INPUT.TEXT.CROP_SIZE": 128}
+    quick = QUICK | {"SOLVER.MAX_ITER": 2}
     assert run_cli("train", "--train", SAMPLES, "--out", tmp_path, *flat(quick)) == 0
     tuned = tmp_path / "model_final.safetensors"
     assert inference_settings(tuned) == inference_settings(SHIPPED_WEIGHTS)
@@ -224,7 +225,7 @@ def greek_samples(folder, *texts):
 def test_one_line_fine_tunes_on_the_datas_alphabet(tmp_path, monkeypatch, capsys, flags, wanted):
     monkeypatch.chdir(tmp_path)
     data = greek_samples(tmp_path, "ΩΑα\u0301", "שלום")
-    quick = {"SOLVER.MAX_ITER": 1, "SOLVER.IMS_PER_BATCH": 1, "INPUT.TEXT.CROP_SIZE": 128}
+    quick = QUICK | {"SOLVER.MAX_ITER": 1}
     assert run_cli("train", "--train", data, "--out", tmp_path / "mine", *flags, *flat(quick)) == 0
     assert wanted == Spotter("mine/model_final.safetensors").settings.charset
     log = capsys.readouterr().out
