@@ -7,10 +7,8 @@ PHOTO ?= samples/images
 # For gpu-check: a Python that already has a CUDA PyTorch, Detectron2, pytest and our dependencies.
 PYTHON ?= python
 ROUTE ?= wheel
-# For test-oldest and test-newest: what pytest is given. All the tests by default.
-TESTS ?=
 
-.PHONY: env demo shipped-export test test-slow test-browser test-package test-oldest test-newest bench lint check-cuda gpu-check
+.PHONY: env demo shipped-export test test-slow test-browser test-package bench lint check-cuda gpu-check
 
 env: $(ENV)/.installed
 
@@ -30,17 +28,14 @@ shipped-export: env
 test-slow: env
 	$(BIN)/pytest -m slow
 
-# Needs chromium, chromedriver and npm.
+# Needs chromium, chromedriver and Node.js 26's npm.
 test-browser: env .tools/node_modules/axe-core .tools/firefox/bin/geckodriver
 	PATH="$$PATH:$(CURDIR)/.tools/firefox/bin" $(BIN)/pytest -m browser
 
-# Installs the last commit. ROUTE= checks the wheel, the sdist and git in turn.
+# Installs the last commit, the light package on the Python of .python-version.
+# ROUTE= checks the wheel, the sdist and git in turn.
 test-package: env
 	$(BIN)/pytest -m package -k "$(ROUTE)"
-
-# The floors of pyproject.toml, and the latest releases, each in an environment of its own.
-test-oldest test-newest: test-%: .tools/%/.installed
-	.tools/$*/bin/pytest $(TESTS)
 
 # Needs the datasets of docs/training.md, and an idle machine.
 bench: env .tools/peer
@@ -75,30 +70,11 @@ gpu-check:
 $(ENV)/.created: environment.yml | $(CONDA)
 	rm -rf $(ENV)
 	$(CONDA) env create --yes --quiet --prefix "$(CURDIR)/$(ENV)" --file environment.yml
-	$(BIN)/python -m $(PIP_INSTALL) --force-reinstall --no-deps "pillow==12.*"  # conda-forge's lacks AVIF
 	touch $@
 
+# The only conflict to warn of is that Detectron2 asks for an old Black, which training does not use.
 $(ENV)/.installed: $(ENV)/.created $(BUILD_INPUTS)
-	$(BIN)/python -m $(PIP_INSTALL) --no-deps --no-build-isolation --editable .
-	touch $@
-
-# Detectron2's build decides on PyTorch's version, so both come from conda-forge, and the rest from pip.
-STACK_oldest := python=3.10 pytorch=2.5 torchvision=0.20
-STACK_newest := "python>=3.13"
-PINNING_oldest := s/>=/==/
-
-.tools/%/.created: | $(CONDA)
-	rm -rf $(@D)
-	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge \
-		"detectron2=*=cpu*" "pytorch=*=cpu*" $(STACK_$*) pip "setuptools>=77,<82"
-	touch $@
-
-.PRECIOUS: .tools/%/.created
-.tools/%/.installed: .tools/%/.created $(BUILD_INPUTS)
-	sed -nE '/^(dependencies|train) =/,/^]/s/^ *"(.*)",/\1/p' pyproject.toml \
-		| sed -e '/^torch/d' -e '$(PINNING_$*)' > $(@D)/requirements.txt
-	$(@D)/bin/python -m $(PIP_INSTALL) --upgrade --requirement $(@D)/requirements.txt httpx pytest selenium
-	$(@D)/bin/python -m $(PIP_INSTALL) --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m $(PIP_INSTALL) --no-warn-conflicts --no-build-isolation --editable ".[train]" --group dev
 	touch $@
 
 .tools/firefox/bin/geckodriver: | $(CONDA)
@@ -106,7 +82,7 @@ PINNING_oldest := s/>=/==/
 		--channel conda-forge firefox geckodriver
 
 .tools/node_modules/axe-core:
-	npm install --silent --no-save --prefix .tools axe-core@4
+	npm install --silent --no-save --prefix .tools axe-core@4.14
 
 # RapidOCR, for the benchmarks alone. Its other dependencies are ours too.
 .tools/peer: | env
@@ -114,5 +90,5 @@ PINNING_oldest := s/>=/==/
 		rapidocr==3.10.0 colorlog pyclipper requests urllib3 charset-normalizer
 
 .tools/micromamba/bin/micromamba:
-	python3 -m pip install --quiet --target .tools/python "py-rattler>=0.15,<1"
+	python3 -m pip install --quiet --target .tools/python "py-rattler>=0.30,<1"
 	PYTHONPATH=.tools/python python3 tools/install_micromamba.py .tools/micromamba

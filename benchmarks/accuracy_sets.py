@@ -23,7 +23,7 @@ from iats_d2.evaluation.token_measures import amounts_read, bag_of_tokens, sure_
 from iats_d2.files import find_files
 from iats_d2.pipeline.photos import PHOTO_SUFFIXES
 
-Rows = dict[str, float]
+type Rows = dict[str, float]
 ANGLES = (45, 135, 180, 225, 315)
 
 

@@ -21,7 +21,7 @@ PHOTO_SIDE = 640
 ANCHOR_STRIDE = 16
 REPEATS = 9
 
-Operator = Callable[[Tensor, Tensor], Tensor]
+type Operator = Callable[[Tensor, Tensor], Tensor]
 
 
 @dataclass

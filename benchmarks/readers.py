@@ -47,7 +47,7 @@ class Peer:
         return _predictions([np.empty((0, 2))] * len(texts), texts)
 
 
-Reader = Ours | Peer
+type Reader = Ours | Peer
 
 
 def _bgr(photo: np.ndarray) -> np.ndarray:

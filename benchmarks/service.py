@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-import httpx
+import httpx2
 from common import IATS, iats, page_of_words
 from PIL import Image
 
@@ -47,7 +47,7 @@ def main(server: "subprocess.Popen[str]") -> None:
             else "WRONG"
         )
 
-    with httpx.Client(timeout=120) as client, ThreadPoolExecutor(8) as clients:
+    with httpx2.Client(timeout=120) as client, ThreadPoolExecutor(8) as clients:
         for first in range(0, 400, 100):
             start = time.perf_counter()
             outcomes = Counter(clients.map(request, range(first, first + 100)))

@@ -46,7 +46,7 @@ def training() -> None:
             batch = next(batches)
             loading.append(time.perf_counter() - start)
             optimizer.zero_grad()
-            sum(model(batch).values()).backward()
+            torch.stack(list(model(batch).values())).sum().backward()
             optimizer.step()
             total.append(time.perf_counter() - start)
     share = 100 * sum(loading[2:]) / sum(total[2:])

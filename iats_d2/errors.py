@@ -2,7 +2,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 HOW_TO_INSTALL = (
-    "needs the full install: get Detectron2 (`conda install -c conda-forge detectron2`), then run "
+    "needs the full install: get Detectron2 "
+    "(`conda install -c conda-forge python=3.13 detectron2`), then run "
     "`pip install --no-build-isolation '.[train]'` in the source folder of iats_d2."
 )
 

@@ -15,8 +15,8 @@ from typing import IO, Any
 
 from .errors import InputError
 
-StrPath = str | os.PathLike[str]
-TextFile = Path | zipfile.Path
+type StrPath = str | os.PathLike[str]
+type TextFile = Path | zipfile.Path
 
 
 def read_text(path: StrPath | TextFile) -> str:
@@ -95,7 +95,7 @@ def distinct(paths: Iterable[Path]) -> list[Path]:
 def short_names(paths: Iterable[StrPath]) -> list[str]:
     """Without the folders that they share, which may be private."""
     absolute = [Path(os.path.abspath(path)) for path in paths]
-    shared = len(os.path.commonprefix([path.parent.parts for path in absolute]))
+    shared = len(os.path.commonprefix([path.parent.parts for path in absolute]))  # noqa: RUF071
     return ["/".join(path.parts[shared:]) for path in absolute]
 
 

@@ -15,7 +15,16 @@ from helpers import FROM_SCRATCH, ROOT, SHALLOW, SMALL, flat, run_cli
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHORT = {
     "synth": ["--count", "2", "--size", "256"],
-    "train": ["SOLVER.MAX_ITER", "1", "SOLVER.IMS_PER_BATCH", "1", "INPUT.MIN_SIZE_TEST", "256"],
+    "train": [
+        "SEED",
+        "0",
+        "SOLVER.MAX_ITER",
+        "1",
+        "SOLVER.IMS_PER_BATCH",
+        "1",
+        "INPUT.MIN_SIZE_TEST",
+        "256",
+    ],
 }
 
 

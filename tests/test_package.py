@@ -6,12 +6,13 @@ import sys
 import sysconfig
 import venv
 
-import httpx
+import httpx2
 import pytest
 from helpers import ROOT, SAMPLES, serving
 
 pytestmark = pytest.mark.package
 
+LIGHT_PYTHON = "python" + (ROOT / ".python-version").read_text().strip()
 BUILD_SDIST = "import sys; from setuptools import build_meta; build_meta.build_sdist(sys.argv[1])"
 USE_OCR = "from iats_d2 import OCR; print(OCR()('images/000000.jpg').text)"
 USE_OPERATORS = """
@@ -38,16 +39,17 @@ def source_of(route, folder):
 
 def assert_serves(iats, folder):
     with serving(iats, cwd=folder) as address:
-        assert "Let Me Read for You" in httpx.get(address, timeout=60).text
+        assert "Let Me Read for You" in httpx2.get(address, timeout=60).text
         photo = (folder / "images/000000.jpg").read_bytes()
-        assert httpx.post(f"{address}read", content=photo, timeout=60).json()["instances"]
+        assert httpx2.post(f"{address}read", content=photo, timeout=60).json()["instances"]
 
 
 @pytest.mark.parametrize("route", ["wheel", "sdist", "git"])
 def test_the_light_install_reads_and_serves_without_pytorch_or_a_compiler(
     tmp_path, route, monkeypatch
 ):
-    venv.create(tmp_path / "env", with_pip=True)
+    # From the checkout, where pyenv finds that Python.
+    run(LIGHT_PYTHON, "-m", "venv", tmp_path / "env", cwd=ROOT)
     python, iats = tmp_path / "env/bin/python", tmp_path / "env/bin/iats"
     pip = python, "-m", "pip", "--quiet"
     monkeypatch.delenv("PYTHONPATH", raising=False)
@@ -87,7 +89,7 @@ def test_an_installed_package_reads_trains_and_serves(tmp_path, route):
 
     shutil.copytree(SAMPLES.parent, tmp_path, dirs_exist_ok=True)
     run(python, "-c", USE_OPERATORS, cwd=tmp_path)
-    quick = "SOLVER.MAX_ITER", "1", "SOLVER.IMS_PER_BATCH", "1"
+    quick = "SEED", "0", "SOLVER.MAX_ITER", "1", "SOLVER.IMS_PER_BATCH", "1"
     run(iats, "train", "--train", "labels.json", "--out", "mine", *quick, cwd=tmp_path)
     assert '"text"' in run(
         iats, "read", "images", "--weights", "mine/model_final.safetensors", cwd=tmp_path

@@ -4,7 +4,7 @@ import json
 import threading
 from http.client import HTTPConnection
 
-import httpx
+import httpx2
 import pytest
 from fastapi.testclient import TestClient
 from helpers import SAMPLES, png_header, run_cli
@@ -109,8 +109,8 @@ def test_a_full_queue_answers_503_and_blocks_nothing_else(ocr):
         return ocr(photo[:8, :8])
 
     async def flood():
-        transport = httpx.ASGITransport(create_app(slow))
-        async with httpx.AsyncClient(transport=transport, base_url=LOCAL) as client:
+        transport = httpx2.ASGITransport(create_app(slow))
+        async with httpx2.AsyncClient(transport=transport, base_url=LOCAL) as client:
             posts = [client.post("/read", content=PHOTO.read_bytes()) for _ in range(MAX_QUEUE + 1)]
             (first,), waiting = await asyncio.wait(
                 map(asyncio.create_task, posts), return_when=asyncio.FIRST_COMPLETED

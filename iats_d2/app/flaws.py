@@ -24,7 +24,7 @@ _MIN_CONTRAST = 16
 _EDGE_GAP = 0.3
 _SIDES = np.array(["left", "top", "right", "bottom"])
 
-Words = Sequence[Mapping[str, Any]]
+type Words = Sequence[Mapping[str, Any]]
 
 
 def find_flaws(photo: np.ndarray, words: Words) -> dict[str, Any]:

@@ -22,7 +22,7 @@ async def receive_photo(request: Request) -> tuple[str, bytes]:
     _limit(int(request.headers.get("content-length", 0)))
     try:
         return await asyncio.wait_for(_receive(request), MAX_SECONDS)
-    except (asyncio.TimeoutError, ClientDisconnect) as error:
+    except (TimeoutError, ClientDisconnect) as error:
         raise HTTPException(408, "The upload did not arrive in time.") from error
     except (MultiPartException, ValueError) as error:
         raise HTTPException(400, f"The form cannot be read: {error}") from error

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ..outputs import RESULTS, Kind, head_matches
 from ..pipeline.frames import INPUT_SUFFIXES, Place
 
-Result = dict[str, Any]
+type Result = dict[str, Any]
 
 _CSV_COLUMNS = (
     *("file_name", "page", "time", "width", "height", "block", "line", "text", "raw_text", "sure"),

@@ -1,6 +1,6 @@
 import sys
 from collections import Counter, defaultdict
-from enum import Enum
+from enum import StrEnum
 from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,7 +20,7 @@ _FORMATS = (
 )
 
 
-class Frame(str, Enum):
+class Frame(StrEnum):
     stored = "stored"
     viewer = "viewer"
 

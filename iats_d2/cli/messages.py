@@ -1,8 +1,5 @@
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
 def report(error: Exception) -> None:
@@ -13,9 +10,9 @@ def report(error: Exception) -> None:
     print(f"error: {message}", file=sys.stderr)
 
 
-def with_progress(items: Sequence[Item], description: str) -> Iterator[Item]:
+def with_progress[Item](items: Sequence[Item], description: str) -> Iterator[Item]:
     """``items``, with a progress bar where standard error is a terminal."""
-    if not sys.stderr.isatty():  # Even when disabled, older versions of Rich print a blank line.
+    if not sys.stderr.isatty():
         yield from items
         return
     from rich.console import Console

@@ -2,7 +2,7 @@ import math
 import os
 import sys
 from contextlib import ExitStack
-from enum import Enum
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -14,7 +14,7 @@ from .messages import report, with_progress
 from .options import Device, Threads, Weights
 
 
-class FormatName(str, Enum):
+class FormatName(StrEnum):
     jsonl = "jsonl"
     text = "text"
     csv = "csv"

@@ -4,19 +4,17 @@ from bisect import bisect
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from types import ModuleType
-from typing import TypeVar
 
 import numpy as np
 
-Rng = np.random.Generator
-Item = TypeVar("Item")
+type Rng = np.random.Generator
 
 
-def pick(rng: Rng, items: Sequence[Item]) -> Item:
+def pick[Item](rng: Rng, items: Sequence[Item]) -> Item:
     return items[int(rng.random() * len(items))]
 
 
-def pick_weighted(rng: Rng, weights: Mapping[Item, float]) -> Item:
+def pick_weighted[Item](rng: Rng, weights: Mapping[Item, float]) -> Item:
     ends = list(accumulate(weights.values()))
     return list(weights)[bisect(ends, rng.random() * ends[-1])]
 

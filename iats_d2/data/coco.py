@@ -22,8 +22,8 @@ from ..files import StrPath, first_bytes, read_json, replacing
 from ..geometry.polylines import signed_areas
 from ..structures import LAYOUTS
 
-Record = dict[str, Any]
-OnError = Callable[[InputError], None]
+type Record = dict[str, Any]
+type OnError = Callable[[InputError], None]
 
 # COCO's optional header, by which a conversion knows the files that it may replace.
 CONVERTED = {"info": {"description": "Written by iats data convert"}}

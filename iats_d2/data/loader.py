@@ -167,7 +167,7 @@ def _dataset_shares(cfg: CfgNode, datasets: Sequence[Sequence[Any]]) -> list[flo
 
 def _epochs(records: Sequence[Record], rng: Rng) -> Iterator[Record]:
     while True:
-        yield from (records[index] for index in rng.permutation(len(records)))
+        yield from (records[index] for index in rng.permutation(len(records)).tolist())
 
 
 def _cached_epochs(records: Sequence[Record], rng: Rng) -> Iterator[Record]:

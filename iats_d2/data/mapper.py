@@ -111,7 +111,7 @@ class TextDatasetMapper:
 
     def __call__(self, record: Record) -> dict[str, Any]:
         photo = record_photo(record)
-        inputs = {key: record[key] for key in ("file_name", "image_id") if key in record}
+        inputs: Record = {key: record[key] for key in ("file_name", "image_id") if key in record}
         inputs["height"], inputs["width"] = photo.shape[:2]
         if self.is_train:
             return inputs | self._training_inputs(photo, record)

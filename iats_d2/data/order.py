@@ -16,7 +16,7 @@ from ..pipeline.words import STACKED, Readings
 from .coco import make_annotation, polygon_of, signed_area
 
 # Reads boundaries just as they are drawn.
-ReadAsDrawn = Callable[[Boundaries], Readings]
+type ReadAsDrawn = Callable[[Boundaries], Readings]
 
 _NUM_POINTS = 16
 _MAX_STARTS = 4

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..files import StrPath
 
-Parts = tuple[str, ...]
+type Parts = tuple[str, ...]
 
 
 class PhotoFinder:

@@ -29,7 +29,7 @@ _PLAIN_SUFFIXES = (".jpeg", ".jpg", ".png")
 # In pixels. PPOCRLabel cuts off each point's decimals.
 _ROUNDING = 1.0
 
-Word = dict[str, Any]
+type Word = dict[str, Any]
 
 
 def export_for_review(records: Iterable[Record], folder: Path, write: Writer) -> None:

@@ -16,7 +16,7 @@ from ..geometry import polylines
 from ..structures import LAYOUTS, CharacterBoxes, TextBoundaries, Transcripts
 from .coco import polygon_of
 
-Annotations = Sequence[dict[str, Any]]
+type Annotations = Sequence[dict[str, Any]]
 
 # In pixels. Lower text cannot be learnt.
 _MIN_HEIGHT = 5

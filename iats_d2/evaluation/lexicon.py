@@ -13,7 +13,7 @@ from ..pipeline.lexicon import Lexicon
 FULL = "full"
 
 
-LexiconOf = Callable[[Record], Lexicon]
+type LexiconOf = Callable[[Record], Lexicon]
 
 
 def lexicon_for(source: StrPath, records: Sequence[Record]) -> LexiconOf:

@@ -7,7 +7,7 @@ from .line_measures import codes_read, line_fair
 from .scoring import ScoredPhoto
 from .token_measures import amounts_read, bag_of_tokens, sure_numbers
 
-Measure = Callable[[Sequence[ScoredPhoto]], dict[str, float]]
+type Measure = Callable[[Sequence[ScoredPhoto]], dict[str, float]]
 
 MEASURES: dict[str, Measure] = {
     "line-fair": line_fair,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ..errors import InputError
 
 # Gives the upper-case readings that count as right for a truth; none makes it don't-care.
-Protocol = Callable[[str], set[str]]
+type Protocol = Callable[[str], set[str]]
 
 _SPECIAL = "!?.:,*\"()·[]/'"
 _SPECIAL_TO_SPACE = str.maketrans(_SPECIAL, " " * len(_SPECIAL))

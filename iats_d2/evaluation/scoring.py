@@ -27,7 +27,7 @@ class Prediction(NamedTuple):
 
 
 # A photo's record and its predictions, in file order.
-ScoredPhoto = tuple[Record, Sequence[Prediction]]
+type ScoredPhoto = tuple[Record, Sequence[Prediction]]
 
 
 class Outcome(NamedTuple):

@@ -1,12 +1,12 @@
 """The few operations that NumPy and PyTorch spell differently."""
 
 import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 # A NumPy array or a PyTorch tensor.
-Array: TypeAlias = Any
+type Array = Any
 
 
 def namespace(array: Array) -> Any:

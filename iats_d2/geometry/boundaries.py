@@ -1,8 +1,7 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from typing_extensions import Self
 
 from . import polylines
 from .arrays import Array, flip, lerp, linspace, namespace, norm, normalize

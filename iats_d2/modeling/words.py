@@ -11,7 +11,7 @@ from ..pipeline.model import Sizes
 from ..pipeline.words import Words, objects
 from ..structures import PixelPyramid, TextBoundaries, Transcripts
 
-Inputs = list[dict[str, Any]]
+type Inputs = list[dict[str, Any]]
 
 
 def gather_words(per_image: Sequence[Instances]) -> Instances:

@@ -10,7 +10,7 @@ from ..geometry.arrays import Array
 from .settings import Settings
 from .words import Read, Words
 
-Sizes = Sequence[Sequence[int]]
+type Sizes = Sequence[Sequence[int]]
 
 
 class Maps(NamedTuple):

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -49,7 +49,7 @@ class OCR(Predictor[Page]):
         return self._side_by_side(partial(self._read_batch, cropped=cropped), frames)
 
     def _read_batch(
-        self, frames: list[Frame], cropped: bool
+        self, frames: Sequence[Frame], cropped: bool
     ) -> list[tuple[Frame, Page | InputError | None]]:
         photos = [p for _, p in frames if p is not None and not isinstance(p, InputError)]
         pages = map(self._crop_or_error, photos) if cropped else iter(self._spot(photos))

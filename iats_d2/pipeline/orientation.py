@@ -31,7 +31,7 @@ _MAX_CHARACTER_ASPECT = 5.0
 _RETRY_CONFIDENCE = 0.5
 
 # Reads the words at some indices in some views.
-ReadViews = Callable[[np.ndarray, np.ndarray], Readings]
+type ReadViews = Callable[[np.ndarray, np.ndarray], Readings]
 
 
 class Choice(NamedTuple):

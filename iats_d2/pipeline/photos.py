@@ -16,7 +16,7 @@ from pillow_heif import register_heif_opener
 from ..errors import InputError, TooLargeError, one_line
 from ..files import StrPath
 
-Photo = StrPath | bytes | Image.Image | np.ndarray
+type Photo = StrPath | bytes | Image.Image | np.ndarray
 
 MAX_PIXELS = 250_000_000
 # Pillow's other formats are no photos, and some of them start other programs.

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
-from itertools import islice
-from typing import Any, Generic, TypeVar, overload
+from itertools import batched, islice
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,17 +29,13 @@ from .photos import Photo, read_photo
 from .spotting import read_words
 from .words import Readings, Words
 
-Result = TypeVar("Result")
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-
 # Python's share of the work leaves nothing to gain from more.
 _MAX_WORKERS = 4
 # A batch has at most this many pixels, padding included. Larger photos wait for one another.
 _PIXEL_BUDGET = 16_000_000
 
 
-class Predictor(ABC, Generic[Result]):
+class Predictor[Result](ABC):
     """The arguments are ``OCR``'s."""
 
     def __init__(
@@ -109,12 +105,12 @@ class Predictor(ABC, Generic[Result]):
                 raise result
             yield result
 
-    def _side_by_side(
-        self, work: Callable[[list[Item]], list[Outcome]], items: Iterable[Item]
+    def _side_by_side[Item, Outcome](
+        self, work: Callable[[Sequence[Item]], list[Outcome]], items: Iterable[Item]
     ) -> Iterator[Outcome]:
         """Each item's outcome in turn, from ``work`` on a few batches at once."""
-        workers, remaining = min(self.threads, _MAX_WORKERS), iter(items)
-        batches = iter(lambda: list(islice(remaining, self.backend.batch_size)), [])
+        workers = min(self.threads, _MAX_WORKERS)
+        batches = batched(items, self.backend.batch_size)
         with ThreadPoolExecutor(workers) as pool:
             running: deque[Future[list[Outcome]]] = deque()
             while True:

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from typing_extensions import Self
 
 from ..geometry.boundaries import Boundaries
 from ..geometry.shapes import held_middles
@@ -175,4 +174,4 @@ class Readings(Columns):
 
 
 # The read stage: takes each word's image index, its boundary, and the only characters to write.
-Read = Callable[[np.ndarray, Boundaries, str | None], Readings]
+type Read = Callable[[np.ndarray, Boundaries, str | None], Readings]

@@ -1,9 +1,9 @@
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
-from typing_extensions import Self
 
 from .field import PaddedField
 

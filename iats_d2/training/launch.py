@@ -11,7 +11,7 @@ from torch import distributed, multiprocessing
 
 from ..errors import InputError
 
-Program = Callable[[Namespace], Any]
+type Program = Callable[[Namespace], Any]
 
 
 def launch(program: Program, args: Namespace, on_cpu: bool) -> None:

@@ -10,7 +10,7 @@ import math
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 from iats_d2 import OCR, InputError
@@ -129,7 +129,7 @@ def results_of(rows: Iterable[dict[str, str]], tally: Tally) -> Iterator[Result]
 
 def write_parquet(results: Iterator[Result], path: Path) -> None:
     with pq.ParquetWriter(path, SCHEMA) as writer:
-        while rows := list(islice(results, ROWS_PER_GROUP)):
+        for rows in batched(results, ROWS_PER_GROUP):
             writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
 
 

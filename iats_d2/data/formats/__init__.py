@@ -18,7 +18,7 @@ from . import documents, label_studio, labelme, lines, ppocr, predictions, total
 from .labels import LabelFiles
 
 # Takes records whose photos all lie in one folder, and that folder's name.
-Writer = Callable[[Sequence[Record], str], LabelFiles]
+type Writer = Callable[[Sequence[Record], str], LabelFiles]
 
 
 class Format(NamedTuple):

@@ -21,7 +21,7 @@ _VOCABULARIES = {
     37: string.ascii_lowercase + string.digits + UNKNOWN_CHARACTER,
 }
 _STEPS = np.linspace(0, 1, 8)[:, None]
-_CUBIC_BEZIER = [1, 3, 3, 1] * _STEPS ** np.arange(4) * (1 - _STEPS) ** np.arange(4)[::-1]
+_CUBIC_BEZIER = _STEPS ** np.arange(4) * [1, 3, 3, 1] * (1 - _STEPS) ** np.arange(4)[::-1]
 
 
 def read_coco(path: Path) -> Iterator[Record]:

@@ -18,7 +18,7 @@ DONT_CARE = "###"
 ANY_FOLDER = {"any_folder": True}
 
 # The name and the content of each file that a labelling tool needs.
-LabelFiles = Iterator[tuple[str, str]]
+type LabelFiles = Iterator[tuple[str, str]]
 
 
 def normalized(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -31,8 +31,6 @@ _MLT_SCRIPTS = frozenset(
 )
 _GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}(,\d{3}){2,}(\.\d+)?\D*")
 _TEXT_MARK = "####"
-
-Line = TypeVar("Line")
 
 
 def read_icdar2015(path: TextFile, mlt: bool = False) -> Iterator[Record]:
@@ -81,7 +79,7 @@ def read_polygons(path: TextFile) -> Iterator[Record]:
     yield _read_lines(path, ((row.number, row) for row in read_rows(path, ",")), _parse_polygon)
 
 
-def _read_lines(
+def _read_lines[Line](
     path: TextFile, lines: Iterable[tuple[int, Line]], parse: Callable[[Line], dict[str, Any]]
 ) -> Record:
     words = []
@@ -137,7 +135,7 @@ def _leading_numbers(fields: list[str]) -> list[float]:
 
 def _could_be_a_point(numbers: list[float]) -> bool:
     """Whether the last two numbers lie near the points before them."""
-    *others, last = np.reshape(numbers, (-1, 2))
-    low, high = np.min(others, axis=0), np.max(others, axis=0)
+    points = np.array(numbers).reshape(-1, 2)
+    low, high, last = points[:-1].min(0), points[:-1].max(0), points[-1]
     reach = (high - low).max() / 2
     return bool(((low - reach <= last) & (last <= high + reach)).all())

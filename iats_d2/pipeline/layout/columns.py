@@ -3,13 +3,10 @@
 from collections.abc import Callable, Sequence
 from math import inf
 from statistics import median
-from typing import TypeVar
 
 from .gutters import AMOUNT, Gutter, find_gutters
 from .phrases import MAX_SPACE
 from .rows import SAME_EDGE, Cell, Row, drift
-
-T = TypeVar("T")
 
 # In characters: lines of running text are at least this long, and a table's cells seldom are.
 _MIN_RUNNING_LENGTH = 13
@@ -132,5 +129,5 @@ def _is_price_list(rows: list[Row]) -> bool:
     return _mostly(is_entry, rows)
 
 
-def _mostly(holds: Callable[[T], bool], values: Sequence[T]) -> bool:
+def _mostly[T](holds: Callable[[T], bool], values: Sequence[T]) -> bool:
     return 2 * sum(map(holds, values)) >= len(values)

@@ -18,7 +18,7 @@ _MAX_DISTANCE = 1.3
 _CENTRED = 0.08
 _MOST = 0.75
 
-Span = tuple[float, float]
+type Span = tuple[float, float]
 
 
 class Gutter(NamedTuple):

@@ -24,7 +24,7 @@ class Cell(NamedTuple):
     phrase: int
 
 
-Row = list[Cell]
+type Row = list[Cell]
 
 
 def into_rows(cells: list[Cell]) -> list[Row]:
