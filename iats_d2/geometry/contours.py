@@ -66,6 +66,7 @@ def uncrossed(outline: np.ndarray) -> list[np.ndarray]:
     notches = cv2.convexityDefects(cells, hull) if len(hull) > 3 else None
     if notches is None or len(notches) < 4:
         return [outline]
+    notches = notches.reshape(-1, 4)  # OpenCV 4, which GPU hosts may have, gives an axis more.
     *_, index, depths = notches[notches[:, 3].argsort()[-4:]].T
     first, second, third, fourth = index = np.sort(index).astype(int)
     # The four notches of a cross end at the corners of the patch that both words share.
