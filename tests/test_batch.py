@@ -213,7 +213,7 @@ def test_detect_only_outlines_text_in_any_script_and_gives_none_away(weights, ca
         ("--detect-only --text", "reads nothing"),
         ("--detect-only --allow 123", "needs the reader"),
         ("--text --format csv", "add --out"),
-        ("--min-score nan", "finite"),
+        ("--every inf", "finite"),
         ("other.json", "other.json: not a dataset"),
     ],
 )
@@ -222,6 +222,12 @@ def test_options_that_cannot_work_are_refused(flags, message, capsys):
     assert run_cli("read", "in", *flags.split()) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+@pytest.mark.parametrize("score", ["nan", "1.5"])
+def test_a_score_outside_its_range_is_a_usage_error(score, capsys):
+    assert run_cli("read", "in", "--min-score", score) == 2
+    assert "Invalid value for '--min-score'" in capsys.readouterr().err
 
 
 def test_version(capsys):

@@ -36,6 +36,7 @@ def test_its_model_trains_on(tmp_path):
     old = ModelFile.read(MODEL)
     (config := tmp_path / "tiny.yaml").write_text(json.dumps(old.config))
     options = SMALL | {"DATASETS.TRAIN": (str(DATASET),), "SOLVER.BASE_LR": 1e-4}
+    options["INPUT.TEXT.AUGMENT"] = False  # Two small crops may hold no whole word to read.
     flags = "--config-file", config, "--weights", MODEL, "--out", tmp_path / "run"
     assert run_cli("train", *flags, *flat(options)) == 0
     new = ModelFile.read(tmp_path / "run/model_final.safetensors")

@@ -79,8 +79,8 @@ def read(
         raise InputError("--detect-only reads nothing, so drop --cropped, --text and --format text")
     if text and not out and format_name is FormatName.csv:
         raise InputError("--text and --format csv cannot share standard output; add --out")
-    if math.isnan(min_score) or not math.isfinite(every):
-        raise InputError("--min-score and --every must be finite numbers")
+    if not math.isfinite(every):
+        raise InputError("--every must be a finite number")
 
     inputs, form = find_inputs(paths, vis), FORMATS[format_name.value]
     overlays = Overlays(vis, inputs.files) if vis else None

@@ -68,9 +68,10 @@ def uncrossed(outline: np.ndarray) -> list[np.ndarray]:
         return [outline]
     notches = notches.reshape(-1, 4)  # OpenCV 4, which GPU hosts may have, gives an axis more.
     *_, index, depths = notches[notches[:, 3].argsort()[-4:]].T
-    first, second, third, fourth = index = np.sort(index).astype(int)
+    corners = np.sort(index).astype(int)
+    first, second, third, fourth = corners
     # The four notches of a cross end at the corners of the patch that both words share.
-    patch = cv2.arcLength(cells[index], closed=True) / 4
+    patch = cv2.arcLength(cells[corners], closed=True) / 4
     if depths.min() / _DEPTH_UNIT < _MIN_NOTCH_DEPTH * max(patch, 2):
         return [outline]
     return [
