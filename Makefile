@@ -87,7 +87,7 @@ $(ENV)/.installed: $(ENV)/.created $(BUILD_INPUTS)
 # RapidOCR, for the benchmarks alone. Its other dependencies are ours too.
 .tools/peer: | env
 	$(BIN)/python -m $(PIP_INSTALL) --no-deps --target $@ \
-		rapidocr==3.10.0 colorlog pyclipper requests urllib3 charset-normalizer
+		rapidocr==3.10.1 colorlog pyclipper requests urllib3 charset-normalizer
 
 .tools/micromamba/bin/micromamba:
 	python3 -m pip install --quiet --target .tools/python "py-rattler>=0.30,<1"

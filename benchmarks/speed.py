@@ -31,7 +31,7 @@ FOLDERS = {
     "receipts": ("receipts/val", 24),
     "forms": ("forms/val", 24),
 }
-PEER_REQUIREMENTS = ("rapidocr==3.10.0", "onnxruntime")
+PEER_REQUIREMENTS = ("rapidocr==3.10.1", "onnxruntime")
 # A new process reads one photo, and prints its status.
 FIRST_RESULT = "import sys; {}(sys.argv[1]); print(open('/proc/self/status').read(), flush=True)"
 READERS = (

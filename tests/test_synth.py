@@ -10,6 +10,7 @@ from iats_d2 import InputError
 from iats_d2.data.catalog import load_dataset
 from iats_d2.data.coco import polygon_of
 from iats_d2.data.synth import KINDS, Generator
+from iats_d2.data.synth.finishes import paint_words
 from iats_d2.data.synth.layout import Word
 from iats_d2.data.synth.paint import ink_mask
 from iats_d2.data.targets import word_instances
@@ -126,3 +127,17 @@ def test_the_command_is_seeded_and_writes_valid_coco(tmp_path, options):
     for annotation in json.loads(labels.read_text())["annotations"]:
         assert coco.annToMask(annotation).sum() == pytest.approx(annotation["area"], rel=0.2)
     assert run_cli("synth", "--out", tmp_path / "a") == 1
+
+
+@pytest.mark.parametrize("finish", ["layered", "carved", "neon"])
+def test_an_ornate_finish_shows_the_letters_that_it_is_given(finish):
+    rng = np.random.default_rng(0)
+    box = np.array([[20.0, 20], [100, 20], [100, 50], [20, 50]])
+    bars = np.tile(np.repeat(np.uint8([255, 0]), 8), (30, 5))
+    ink = ink_mask([word := Word("I", [bars], np.vstack([box, box]))], (70, 120), 1)
+    strengths = []
+    for _ in range(12):
+        paint_words(rng, picture := np.full((*ink.shape, 3), 128, np.uint8), [word], 1, finish)
+        spectrum = abs(np.fft.rfft(picture[25:45, 20:100].mean(0), axis=0)).max(1)
+        strengths.append(spectrum[5::5].max() / np.delete(spectrum, np.s_[::5]).max())
+    assert np.median(strengths) > 2  # The five bars, and their harmonics.
