@@ -19,6 +19,8 @@ from .configs import resolved
 
 LAST_CHECKPOINT = "last_checkpoint"
 _MODEL_ZOO_SUFFIXES = (".pkl", ".pyth")
+# What a reader that trains alone has for a backbone.
+_READER_TRUNK = "reader.recognizer.encoder.convs."
 
 
 def local_weights(path: str) -> str:
@@ -79,7 +81,7 @@ class TextCheckpointer(DetectionCheckpointer):
     def load(self, path: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
         extras = super().load(path and local_weights(path), *args, **kwargs)
         # Weights stand in for a pretrained backbone, so without one the run would be wasted.
-        part = "backbone." if getattr(self.model, "backbone", None) else ""
+        part = "backbone." if getattr(self.model, "backbone", None) else _READER_TRUNK
         sizes = {n: p.numel() for n, p in self.model.named_parameters() if n.startswith(part)}
         if path and 2 * sum(sizes[n] for n in self.unloaded & sizes.keys()) > sum(sizes.values()):
             raise InputError(f"{path}: most of its weights do not fit the config's model")
