@@ -73,7 +73,8 @@ def test_the_light_install_reads_and_serves_without_pytorch_or_a_compiler(
 
 @pytest.mark.parametrize("route", ["wheel", "sdist", "git"])
 def test_an_installed_package_reads_trains_and_serves(tmp_path, route):
-    venv.create(tmp_path / "env")
+    # Linked, as `python -m venv` does: conda's PyTorch finds MKL beside the real interpreter.
+    venv.create(tmp_path / "env", symlinks=True)
     python, iats = tmp_path / "env/bin/python", tmp_path / "env/bin/iats"
     # As a plain path, this environment lends its libraries but not its editable iats_d2.
     (site,) = tmp_path.glob("env/lib/python*/site-packages")
