@@ -16,9 +16,13 @@ def test_a_batch_is_filled_with_earlier_inputs_without_their_words():
         assert [len(each["instances"]) > 0 for each in batch] == [True] * 2 + [False] * 4
         seen |= {(each["image"], each["priors"]) for each in batch[:2]}
         assert {(each["image"], each["priors"]) for each in batch[2:]} <= seen
+        assert ["photo" in each for each in batch] == [True] * 2 + [False] * 4
 
 
-@pytest.mark.parametrize(("config", "echo"), [("IATS/lite.yaml", 0), ("VTI/lite.yaml", 2)])
+@pytest.mark.parametrize(
+    ("config", "echo"),
+    [("IATS/lite.yaml", 0), ("VTI/lite.yaml", 2), ("IATS/lite_stages/reader.yaml", 2)],
+)
 def test_an_echo_that_cannot_work_is_refused(config, echo):
     with pytest.raises(InputError, match=r"DATALOADER\.ECHO"):
         loader(config, echo)

@@ -75,8 +75,9 @@ def build_text_train_loader(cfg: CfgNode, known: Knowledge | None = None) -> Ite
     batch_size, uneven = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
     if uneven or batch_size < 1:
         raise InputError("SOLVER.IMS_PER_BATCH must be a multiple of the number of processes")
-    if (echo := cfg.DATALOADER.ECHO) < 1 or (echo > 1 and detector_of(cfg) != "priors"):
-        raise InputError("DATALOADER.ECHO must be 1, or more for an IATS model")
+    learns_priors = cfg.MODEL.IATS.DETECT and detector_of(cfg) == "priors"
+    if (echo := cfg.DATALOADER.ECHO) < 1 or (echo > 1 and not learns_priors):
+        raise InputError("DATALOADER.ECHO must be 1, or more for an IATS model that detects")
     fresh = max(batch_size // echo, 1)
     names, synth, reader = cfg.DATASETS.TRAIN, cfg.SYNTH, cfg.MODEL.READER
     datasets = [load_dataset(name) for name in names]
