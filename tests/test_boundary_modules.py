@@ -12,7 +12,8 @@ from torch.testing import assert_close
 
 from iats_d2 import TextTrainer
 from iats_d2.data.priors import prior_targets
-from iats_d2.geometry.contours import sample_contours, trace_regions, uncrossed
+from iats_d2.geometry.contours import sample_contours
+from iats_d2.geometry.regions import trace_regions, uncrossed
 from iats_d2.modeling.boundary import ContourRefiner, InitialBoundary, ReadingOrderEstimation
 from iats_d2.modeling.boundary.corners import (
     decode_corners,

@@ -62,3 +62,11 @@ def test_margins_round_a_low_picture_do_not_move_its_words(spotter):
 
 def test_a_word_that_fills_the_frame_is_read_whole(spotter):
     assert spotter(sign("SALE", (900, 600), font_size=300)).pred_transcripts.tolist() == ["SALE"]
+
+
+def test_no_height_of_text_falls_between_two_scales(spotter):
+    photo, sizes = Image.new("RGB", (600, 2000), "ivory"), range(24, 54, 2)
+    for row, size in enumerate(sizes):
+        ImageDraw.Draw(photo).text((40, 60 + 125 * row), "Total", "navy", font(size))
+        ImageDraw.Draw(photo).text((400, 60 + 125 * row), "1", "navy", font(size))
+    assert spotter(photo).pred_transcripts.tolist() == ["Total", "1"] * len(sizes)

@@ -1,13 +1,16 @@
 """From images to boundaries: the detect stage, contours, and the refine stage, at every scale."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
+import shapely
 
 from ..geometry.arrays import Array, to_numpy
 from ..geometry.boundaries import Boundaries
-from ..geometry.contours import sample_contours, thicknesses, trace_regions, uncrossed
+from ..geometry.contours import sample_contours, thicknesses
 from ..geometry.polylines import stack_ragged
+from ..geometry.regions import mask_of_words, trace_regions, uncrossed
 from .model import Maps, Sizes, Stages
 from .photos import resize
 from .scales import finer_scales, has_coarser_scale, in_tiles
@@ -26,7 +29,8 @@ def trace_contours(
     for index, (maps, size) in enumerate(zip(to_numpy(priors[:, :2]), sizes, strict=True)):
         rows, columns = (-(-extent // settings.stride) for extent in size)
         text, prior = maps[:, :rows, :columns]
-        for outline, score in zip(*trace_regions(prior > settings.threshold, text), strict=True):
+        mask = mask_of_words(prior, settings.threshold)
+        for outline, score in zip(*trace_regions(mask, text), strict=True):
             if score >= settings.min_score:
                 outlines += (words := uncrossed(outline))
                 image_index += [index] * len(words)
@@ -53,12 +57,17 @@ def find_words(
     ]
     lowest = [_LEFT_TO_FINER * scales.text_heights[0] * bool(each) for each in finer]
     words = _words_in(stages, maps, sizes, np.array(lowest))
-    found = [words.scaled(size_ratios(sizes, [p.shape[:2] for p in photos])[words.image_index])]
+    words = words.scaled(size_ratios(sizes, [p.shape[:2] for p in photos])[words.image_index])
+    found = [words]
     for index, (photo, image) in enumerate(zip(photos, images, strict=True)):
-        for size, more in _at_other_scales(stages, photo, image, finer[index]):
+        own = words.boundaries[words.image_index == index]
+        for more in chain(
+            _at_finer_scales(stages, photo, image, finer[index], own),
+            _at_coarser_scales(stages, photo, image),
+        ):
             more.image_index = np.full(len(more), index)
             more.groups = np.full(len(more), len(photos) + len(found))
-            found.append(more.scaled(size_ratios([size], [photo.shape[:2]])[0]))
+            found.append(more)
     return Words.concatenate(found)
 
 
@@ -67,27 +76,42 @@ def size_ratios(old: Sizes, new: Sizes) -> np.ndarray:
     return np.divide(new, old)[:, ::-1].astype(np.float32)
 
 
-def _at_other_scales(
-    stages: Stages, photo: np.ndarray, usual: np.ndarray, finer: Sequence[float]
-) -> Iterator[tuple[Sequence[int], Words]]:
-    """Each other scale's size, and its words that were too small or too large for the last one."""
-    scales, last = stages.settings.scales, max(usual.shape[:2]) / max(photo.shape[:2])
-    smallest, largest = scales.text_heights
+def _at_finer_scales(
+    stages: Stages, photo: np.ndarray, usual: np.ndarray, finer: Sequence[float], found: Boundaries
+) -> Iterator[Words]:
+    """
+    Each scale's words that were too small for the last one, or lie on nothing ``found`` so far.
+    Two scales never quite agree on a height, so by height alone a word could fall between them.
+    """
+    last, outlines = max(usual.shape[:2]) / max(photo.shape[:2]), found.points
     for scale in finer:
-        words = _words_in_tiles(stages, image := resize(photo, scale), 0)
-        yield image.shape[:2], words[words.boundaries.heights() * last / scale < smallest]
-        last = scale
-    image, lowest = usual, largest * scales.coarse_scale
+        words = _words_in_tiles(stages, resize(photo, scale), photo, 0)
+        middles = shapely.STRtree(shapely.points(words.boundaries.middles()))
+        new = np.ones(len(words), bool)
+        new[middles.query(shapely.polygons(outlines), "contains")[1]] = False
+        small = words.boundaries.heights() * last < stages.settings.scales.text_heights[0]
+        yield (words := words[new | small])
+        last, outlines = scale, np.concatenate([outlines, words.boundaries.points])
+
+
+def _at_coarser_scales(stages: Stages, photo: np.ndarray, image: np.ndarray) -> Iterator[Words]:
+    """Each scale's words that were too large for the last one, which at first is ``image``."""
+    scales = stages.settings.scales
+    lowest = scales.text_heights[1] * scales.coarse_scale
     while has_coarser_scale(image.shape[:2], scales):
+        image = resize(image, scales.coarse_scale)
         # Half, as the contour of a thin letter understates its height.
-        words = _words_in_tiles(stages, image := resize(image, scales.coarse_scale), lowest / 2)
-        yield image.shape[:2], words[words.boundaries.heights() > lowest]
+        words = _words_in_tiles(stages, image, photo, lowest / 2)
+        scale = max(image.shape[:2]) / max(photo.shape[:2])
+        yield words[words.boundaries.heights() * scale > lowest]
 
 
-def _words_in_tiles(stages: Stages, image: np.ndarray, lowest: float) -> Words:
-    strides = stages.feature_stride, stages.settings.contours.stride
+def _words_in_tiles(stages: Stages, image: np.ndarray, photo: np.ndarray, lowest: float) -> Words:
+    """The words of ``image``, in the coordinates of the ``photo`` that it was made from."""
+    strides, size = (stages.feature_stride, stages.settings.contours.stride), image.shape[:2]
     maps = in_tiles(lambda tile: stages.detect([tile])[:2], strides, image)
-    return _words_in(stages, Maps(*maps), [image.shape[:2]], np.array([lowest]))
+    words = _words_in(stages, Maps(*maps), [size], np.array([lowest]))
+    return words.scaled(size_ratios([size], [photo.shape[:2]])[0])
 
 
 def _words_in(stages: Stages, maps: Maps, sizes: Sizes, lowest: np.ndarray) -> Words:

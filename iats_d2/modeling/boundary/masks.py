@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...geometry import polylines
-from ...geometry.contours import sample_contours, trace_regions
+from ...geometry.contours import sample_contours
+from ...geometry.regions import trace_regions
 from ...pipeline.model import Sizes
 from ...structures import FeatureMap, TextBoundaries
 from ..layers import idle_loss
