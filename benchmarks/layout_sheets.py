@@ -188,6 +188,20 @@ def table(sheet: Sheet) -> Picture:
     return sheet.picture()
 
 
+def bill(sheet: Sheet) -> Picture:
+    """Close rows of an item and its price, with a single digit before or after the item."""
+    rng = sheet.rng
+    items = rng.permutation(ITEMS.split(","))[: rng.integers(3, 9)].tolist()
+    pitch, gap, leads = rng.uniform(1.1, 1.5), rng.uniform(1.5, 3), rng.random() < 0.5
+    width = max(map(sheet.width, items)) + gap
+    for row, item in enumerate(items):
+        count, price = sheet.pick("1111223458"), f"{rng.uniform(1, 40):.2f}"
+        cells = [(count, 0), (item, gap)] if leads else [(item, 0), (count, width)]
+        for text, x in (*cells, (price, width + 6 - sheet.width(price))):
+            sheet.write(text, x, row * pitch, joins=x > 0)
+    return sheet.picture()
+
+
 def two_signs(sheet: Sheet) -> Picture:
     """Without frames. Half of the pairs have one size and top. Some of the rest are flush left."""
     rng, x, alike = sheet.rng, 0.0, sheet.rng.random() < 0.5
@@ -230,4 +244,5 @@ KINDS: dict[str, Callable[[Sheet], Picture]] = {
     "Two signs side by side": two_signs,
     "Rings": ring,
     "Price lists in whole numbers": lambda sheet: price_list(sheet, decimals=0),
+    "Bills with a column of quantities": bill,
 }

@@ -38,6 +38,15 @@ class Boundaries:
         sides = polylines.resample(sides, num_points // 2)
         return cls.from_sides(sides[0::2], sides[1::2])
 
+    @classmethod
+    def from_rectangles(
+        cls, middles: np.ndarray, along: np.ndarray, down: np.ndarray, num_points: int
+    ) -> Self:
+        """From their ``middles`` (N,) and sides, (N,) or one for all, as complex numbers."""
+        centres = middles + along * np.linspace(-0.5, 0.5, num_points // 2)[:, None]
+        points = np.concatenate([centres - down / 2, centres[::-1] + down / 2]).T
+        return cls(np.stack([points.real, points.imag], -1).astype(np.float32))
+
     @property
     def points(self) -> Array:
         return self._points

@@ -9,13 +9,12 @@ import re
 from collections.abc import Callable
 
 import numpy as np
-import shapely
 
-from ..geometry.arrays import as_complex, dot
 from ..geometry.boundaries import Boundaries
 from ..geometry.neighbours import Reach, chains, envelope, possible_links
 from ..geometry.shapes import held_middles
-from ..geometry.views import HALF_TURN, NEAR_SQUARE_ASPECT, NUM_VIEWS, SWAPPED, TRANSPOSED
+from ..geometry.views import NEAR_SQUARE_ASPECT, NUM_VIEWS
+from .alignment import with_neighbours_axes
 from .number_columns import with_columns_of_numbers
 from .settings import LineLimits
 from .words import Words
@@ -23,8 +22,6 @@ from .words import Words
 # In heights: how far the next word of a line may start behind an end, and beside it.
 _MAX_OVERLAP, _MAX_DRIFT = 0.4, 0.4
 _MAX_HEIGHT_RATIO = 2.0
-# In a word's heights: what lies this near its end, and is no longer than this, is one character.
-_THIN_REACH, _THIN_LENGTH = 1.3, 1.3
 # The dots that lead from an item to its price are no word.
 _LEADERS = re.compile(r"\.{2,}")
 
@@ -49,7 +46,7 @@ def read_in_lines(
     aligned = Boundaries(np.empty_like(found.points))
     for photo in np.unique(detections.image_index):
         own = detections.image_index == photo
-        aligned.points[own] = _aligned(found[own]).points
+        aligned.points[own] = with_neighbours_axes(found[own]).points
     members, boundaries = straight_lines(aligned, detections.groups, limits)
     counts, line_of = list(map(len, members)), np.empty(len(found), int)
     line_of[np.concatenate(members)] = np.arange(len(members)).repeat(counts)
@@ -104,33 +101,6 @@ def straight_lines(
     # A near-square box may yet be read across, so it has no ends to lengthen.
     long = lines.aspects()[:, None] > NEAR_SQUARE_ASPECT
     return members, lines.extended(limits.overrun * np.array(free_ends, np.float32) * long)
-
-
-def _aligned(found: Boundaries) -> Boundaries:
-    """Unmirrored, and running the same way as their neighbours. Reading finds the true order."""
-    long, chords = _are_long(found), found.directions()
-    # A short word's own shape says little of its axis, so it takes the nearest long word's.
-    axes = np.where(long[:, None], chords, [1.0, 0.0])
-    if long.any() and not long.all():
-        middles = shapely.points(found.middles())
-        axes[~long] = chords[long][shapely.STRtree(middles[long]).nearest(middles[~long])]
-    if (across := abs(dot(chords, axes)) < 0.5**0.5).any():
-        found = found.viewed(TRANSPOSED * across)
-    # Halfway between the usual axis and its normal, so that few lines lie near the cut.
-    usual = np.angle(np.square(as_complex(axes)).sum()) / 2 + np.pi / 4
-    backwards = dot(found.directions(), np.array([np.cos(usual), np.sin(usual)])) < 0
-    return found.viewed((HALF_TURN * backwards) ^ (SWAPPED * found.mirrored()))
-
-
-def _are_long(found: Boundaries) -> np.ndarray:
-    """Long for their own height, and for that of any word that they follow, unlike a thin 1."""
-    heights, aspects, centres = found.heights(), found.aspects(), found.centre_lines()
-    long = aspects > NEAR_SQUARE_ASPECT
-    ends = shapely.multipoints(centres[long][:, [0, -1]])
-    tree = shapely.STRtree(shapely.points(found.middles()))
-    word, near = tree.query(ends, "dwithin", _THIN_REACH * heights[long])
-    long[near[(heights * aspects)[near] < _THIN_LENGTH * heights[long][word]]] = False
-    return long
 
 
 def _same_words(

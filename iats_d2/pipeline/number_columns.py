@@ -63,12 +63,14 @@ def _possible_rows(lost: Words, legible: Words, overrun: float) -> Iterator[Word
         x, y = (outline / unit).real, (outline / unit).imag
         if np.ptp(y) < _MIN_COLUMN or np.ptp(x) > _MAX_NUMBER:
             continue
-        side = np.linspace(x.min() - overrun, x.max() + overrun, len(outline) // 2)
-        strip = np.concatenate([side - downs[near[0]] / 2, side[::-1] + downs[near[0]] / 2])
         levels = np.arange(y.min() + _ROW_STEP, y.max() - _ROW_STEP, _ROW_STEP)
-        strips = unit * (strip + 1j * levels[:, None])
-        rows = lost[np.full(len(strips), index)]
-        rows.boundaries = Boundaries(np.stack([strips.real, strips.imag], -1).astype(np.float32))
+        rows = lost[np.full(len(levels), index)]
+        rows.boundaries = Boundaries.from_rectangles(
+            unit * ((x.min() + x.max()) / 2 + 1j * levels),
+            unit * (np.ptp(x) + 2 * overrun),
+            unit * downs[near[0]],
+            len(outline),
+        )
         rows.lines = np.arange(len(rows))
         # The column may be only one end of numbers whose other end was read alone.
         reaches = shapely.linestrings(rows.boundaries.extended(np.ones((1, 2))).centre_lines())

@@ -8,6 +8,7 @@ import numpy as np
 
 from .confidence import without_trust_beside
 from .detection import find_words
+from .digit_columns import with_digits_in_rows
 from .lines import read_in_lines
 from .model import Stages
 from .orientation import ORDER_CHECKS
@@ -52,7 +53,7 @@ def spot_resized(
         words = read_in_lines(words, read, lines, threshold) if lines else read(words)
         words = polygon_nms(keep_legible(words, threshold))
         if lines:
-            words = with_numbers_joined(words, read, lines, threshold)
+            words = with_digits_in_rows(with_numbers_joined(words, read, lines, threshold))
     else:
         words = polygon_nms(words)
     return [words[words.image_index == index] for index in range(len(photos))]
