@@ -1,5 +1,7 @@
 """Close rows, lone digits and columns of them, as on receipts and forms."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -11,7 +13,8 @@ from iats_d2.geometry.boundaries import Boundaries
 from iats_d2.geometry.regions import mask_of_words, trace_regions
 from iats_d2.pipeline.alignment import with_neighbours_axes
 from iats_d2.pipeline.digit_columns import with_digits_in_rows
-from iats_d2.pipeline.words import STACKED
+from iats_d2.pipeline.symmetry import with_sixes_and_nines_righted
+from iats_d2.pipeline.words import STACKED, objects
 from iats_d2.structures import TextBoundaries
 
 ITEMS = ["Coffee", "Salad", "Bread", "Water", "Noodles", "Juice"]
@@ -45,20 +48,25 @@ def test_rows_that_run_together_are_parted_but_pieces_of_a_word_are_not(seed):
     assert count_of_regions([(25, 58, cut, 62), (cut + 5, 58, 95, 62)], degrees) == 1
 
 
-def bill(rows, pose):
-    """The stacked number 312, with an item beside each of ``rows``, counted from its top."""
+def parted(rows, pose=((1, 0), (0, 1)), stacked="312", across=("", "", "")):
+    """A ``stacked`` word with an item beside each of ``rows``, whose cells read as ``across``."""
+
+    def read(strips):
+        return replace(strips, texts=objects(across))
+
     column = rectangle(0, 0, 12, 90)[[1, 2, 3, 0]]
     items = [rectangle(40, 5 + 30 * row, 140, 25 + 30 * row) for row in rows]
     found = TextBoundaries.from_polygons([each @ pose for each in (column, *items)], 16)
     layouts = np.array([STACKED] + [0] * len(rows))
-    return worded(found, ["312", *ITEMS[: len(rows)]], layouts=layouts)
+    words = worded(found, [stacked, *ITEMS[: len(rows)]], layouts=layouts)
+    return with_digits_in_rows(words, read, 0.6)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_stacked_number_with_a_row_beside_each_digit_is_a_column_of_digits(seed):
     rng = np.random.default_rng(seed)
     pose = turning(rng.uniform(0, 360))[:, :2] * [rng.choice([-1, 1]), 1]
-    words = with_digits_in_rows(bill([0, 1, 2], pose))
+    words = parted([0, 1, 2], pose)
     assert words.texts.tolist() == [*ITEMS[:3], "3", "1", "2"] and not words.layouts.any()
     wanted = [rectangle(0, top, 12, top + 20) @ pose for top in (5, 35, 65)]
     np.testing.assert_allclose(words.boundaries.corners()[3:], wanted, atol=0.01)
@@ -66,7 +74,17 @@ def test_a_stacked_number_with_a_row_beside_each_digit_is_a_column_of_digits(see
 
 @pytest.mark.parametrize("rows", [[], [0, 1], [0.5, 1.5, 2.5], [3, 4, 5]])
 def test_any_other_stacked_number_stays_whole(rows):
-    assert with_digits_in_rows(bill(rows, np.eye(2))).texts[0] == "312"
+    assert parted(rows).texts[0] == "312"
+
+
+def test_each_row_is_read_for_a_second_digit_and_is_in_doubt_if_that_fails():
+    words = parted([0, 1, 2], stacked="3H2", across=("3", "11", ""))
+    assert words.texts[3:].tolist() == ["3", "11", "2"]
+    assert words.sure[3:].tolist() == [True, True, False]
+
+
+def test_a_stacked_code_stays_whole_beside_rows():
+    assert parted([0, 1, 2], stacked="U12", across=("U", "1", "2")).texts[0] == "U12"
 
 
 def test_a_lone_character_is_set_level_with_print_of_its_size():
@@ -85,3 +103,21 @@ def test_each_quantity_of_a_bill_is_read_in_its_row(size, page):
             position = x * size, (2 + 1.2 * row) * size
             ImageDraw.Draw(photo).text(position, text, "black", font(size))
     assert [tuple(line.split()) for line in OCR()(photo).text.splitlines()] == rows
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180])
+def test_lone_sixes_and_nines_stand_as_their_page_does(degrees):
+    photo, digits = Image.new("RGB", (480, 480), "white"), "966996"
+    for row, cells in enumerate(zip(ITEMS, digits, strict=True)):
+        for x, text in zip((60, 300), cells, strict=True):
+            ImageDraw.Draw(photo).text((x, 60 + 60 * row), text, "black", font(26))
+    assert OCR()(photo.rotate(degrees)).text.split()[1::2] == list(digits)
+
+
+@pytest.mark.parametrize(("beside", "wanted"), [("Gate", "89"), ("6", "68")])
+def test_a_number_that_can_be_turned_follows_the_other_words(beside, wanted):
+    upside_down = rectangle(60, 0, 90, 20)[[2, 3, 0, 1]]
+    found = TextBoundaries.from_polygons([rectangle(0, 0, 50, 20), upside_down], 16)
+    words = with_sixes_and_nines_righted(worded(found, [beside, "68"]))
+    assert words.texts.tolist() == [beside, wanted]
+    assert abs(words.boundaries.angles()[1]) == (0 if wanted == "89" else 180)

@@ -1,9 +1,13 @@
 """Tells a list's column of quantities from the stacked number that it looks like."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from ..geometry.arrays import as_complex
 from ..geometry.boundaries import Boundaries
+from .polygon_nms import polygon_nms
 from .words import LAYOUTS, STACKED, Words, objects
 
 # In steps from digit to digit: how far away a row's words may be, and how high.
@@ -12,24 +16,51 @@ _REACH, _HEIGHTS = 20.0, (0.35, 1.4)
 _MAX_DRIFT = 0.35
 # In radians: how far from square to the column a row may run.
 _MAX_SLANT = 0.35
+# In text heights: how far past the column a row is read, as its number may have a second digit.
+_OVERRUN = 0.7
 
 
-def with_digits_in_rows(words: Words) -> Words:
-    """``words``, in which a stacked number is parted if each digit has a row of text beside it."""
+def with_digits_in_rows(words: Words, read: Callable[[Words], Words], threshold: float) -> Words:
+    """
+    ``words``, in which a stacked number is parted if each digit has a row of text beside it.
+
+    Args:
+        read: reads words in the order of their boundaries, and splits them at their spaces.
+        threshold: the combined score above which a row's own reading is legible.
+    """
     stacked = words.layouts == STACKED
-    numbers = np.flatnonzero(stacked & np.array([text.isdigit() for text in words.texts], bool))
-    parts, whole = [], np.ones(len(words), bool)
-    for index in numbers.tolist():
+    parts: list[Words] = []
+    whole = np.ones(len(words), bool)
+    for index in np.flatnonzero(stacked & words.are_numbers()).tolist():
         beside = words.boundaries[~stacked & (words.image_index == words.image_index[index])]
         text = words.texts[index]
-        if (cells := _cells_in_rows(words.boundaries[index], len(text), beside)) is not None:
-            digits = words[np.full(len(text), index)]
-            digits.boundaries = digits.alternative_boundaries = cells
-            digits.texts, digits.alternatives[:] = objects(text), ""
-            digits.layouts[:] = LAYOUTS.index("line")
-            parts.append(digits)
+        if (cells := _cells_in_rows(words.boundaries[index], len(text), beside)) is None:
+            continue
+        digits = words[np.full(len(text), index)]
+        digits.boundaries = digits.alternative_boundaries = cells
+        digits.texts, digits.alternatives[:] = objects(text), ""
+        digits.layouts[:], digits.lines = LAYOUTS.index("line"), np.arange(len(text))
+        numbers = _read_across(digits, read, threshold)
+        if all(map(str.isdigit, numbers.texts)):
+            # In a group of their own, so that other readings of them count as duplicates.
+            numbers.groups[:] = words.groups.max() + 1 + index
+            numbers.lines += words.lines.max() + 1 + sum(map(len, parts))
+            parts.append(numbers)
             whole[index] = False
-    return Words.concatenate([words[whole], *parts]) if parts else words
+    return polygon_nms(Words.concatenate([words[whole], *parts])) if parts else words
+
+
+def _read_across(digits: Words, read: Callable[[Words], Words], threshold: float) -> Words:
+    """For each of ``digits``, the number that its row holds there, or else itself, in doubt."""
+    overruns = np.full((1, 2), _OVERRUN, np.float32)
+    strips, certain = digits.boundaries.extended(overruns), np.ones_like(digits.scores)
+    rows = read(replace(digits, boundaries=strips, scores=certain))
+    rows.scores = rows.combined_scores().clip(max=digits.scores[0])
+    numeric = np.array([text.isdigit() for text in rows.texts], bool)
+    rows = rows[rows.are_whole_lines() & numeric & (rows.scores > threshold)]
+    unread = digits[np.delete(digits.lines, rows.lines)]
+    unread.sure[:] = False
+    return Words.concatenate([rows, unread])
 
 
 def _cells_in_rows(column: Boundaries, count: int, beside: Boundaries) -> Boundaries | None:
@@ -51,6 +82,10 @@ def _cells_in_rows(column: Boundaries, count: int, beside: Boundaries) -> Bounda
     if not level.any(1).all():
         return None
     middles = top + step * (np.arange(count) + 0.5)
-    along = column.heights() * np.sign(run * step)
-    down = step * min(heights[level.any(0)].mean(), 1)
-    return Boundaries.from_rectangles(middles, along, down, column.num_points)
+    along, rows = np.sign(run * step), level.any(0)
+    # The rows tell which way is down, as a stack of 9s may have been read from its other end.
+    down = along * (-1j if beside.mirrored()[rows].mean() > 0.5 else 1j)
+    height = abs(step) * min(heights[rows].mean(), 1)
+    return Boundaries.from_rectangles(
+        middles, along * column.heights(), down * height, column.num_points
+    )

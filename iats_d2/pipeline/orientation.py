@@ -76,7 +76,7 @@ def weigh_views(words: Words, read: ReadViews, weights: OrderWeights) -> Choice:
     readings, view, *_ = trust_order(words, read, weights)
     word = each = np.arange(len(words))
     evidence = _evidence(readings, view, weights)
-    priors = _priors(words, readings, evidence, weights)
+    priors, consensus = _priors(words, readings, evidence, weights)
     plausibility = evidence + priors
     doubtful = plausibility > plausibility.max(1, keepdims=True) - weights.margin
     doubtful |= _twin_views(readings, plausibility.argmax(1))
@@ -92,7 +92,10 @@ def weigh_views(words: Words, read: ReadViews, weights: OrderWeights) -> Choice:
         word, view = np.append(word, more_words), np.append(view, more_views)
 
     scores, rows = np.full_like(priors, -np.inf), np.zeros(priors.shape, int)
-    scores[word, view] = (evidence + priors)[word, view] + _text_scores(readings, weights)
+    # By each reading's own layout: a lone 9 that is read as a stack may be a 6 upside down.
+    viewed = words.boundaries[word].viewed(view)
+    agreement = (_stances(viewed, _are_stacked(viewed, readings)) * consensus[word]).sum(1)
+    scores[word, view] = evidence[word, view] + agreement + _text_scores(readings, weights)
     rows[word, view] = np.arange(len(readings))
     views = scores.argmax(1)
     best = readings[rows[each, views]]
@@ -159,13 +162,20 @@ def _text_scores(readings: Readings, weights: OrderWeights) -> np.ndarray:
     return weights.text * likelihoods + weights.character * counts.clip(max=_ENOUGH_CHARACTERS)
 
 
+def _stances(boundaries: Boundaries, stacked: np.ndarray) -> np.ndarray:
+    """(N, 3): the way that is up for each word's letters, and -1 if they are mirrored or else 1."""
+    return np.column_stack([boundaries.letter_axes(stacked)[1], 1 - 2 * boundaries.mirrored()])
+
+
 def _priors(
     words: Words, first: Readings, evidence: np.ndarray, weights: OrderWeights
-) -> np.ndarray:
-    """(N, 8): how well each view agrees with the screen and with the photo's other words."""
-    viewed = words.boundaries.in_all_views()
-    ups = viewed.letter_axes(_are_stacked(words.boundaries, first).repeat(NUM_VIEWS))[1]
-    stances = np.column_stack([ups, 1 - 2 * viewed.mirrored()]).reshape(-1, NUM_VIEWS, 3)
+) -> tuple[np.ndarray, np.ndarray]:
+    """
+    How well each view agrees (N, 8) with the screen and with the photo's other words, and the
+    weighted stance (N, 3) of those.
+    """
+    stacked = _are_stacked(words.boundaries, first).repeat(NUM_VIEWS)
+    stances = _stances(words.boundaries.in_all_views(), stacked).reshape(-1, NUM_VIEWS, 3)
     possible = np.ones(evidence.shape, bool)
     near_square = words.boundaries.aspects() < NEAR_SQUARE_ASPECT
     possible[:, TRANSPOSED:] = (near_square | _may_be_one_character(words, first))[:, None]
@@ -178,4 +188,4 @@ def _priors(
     np.add.at(totals, words.image_index, votes)
     others = totals[words.image_index] - votes + weights.screen_votes * np.array([0, -1, 1, 1])
     consensus = others[:, :3] / others[:, 3:] * [weights.upright, weights.upright, weights.mirror]
-    return np.where(possible, (stances * consensus[:, None]).sum(-1), -np.inf)
+    return np.where(possible, (stances * consensus[:, None]).sum(-1), -np.inf), consensus

@@ -18,6 +18,7 @@ from .scales import usual_scale
 from .seams import with_numbers_joined
 from .settings import OrderWeights
 from .spaces import split_at_spaces
+from .symmetry import with_sixes_and_nines_righted
 from .unknown import without_other_scripts
 from .words import Read, Readings, Words
 
@@ -53,7 +54,10 @@ def spot_resized(
         words = read_in_lines(words, read, lines, threshold) if lines else read(words)
         words = polygon_nms(keep_legible(words, threshold))
         if lines:
-            words = with_digits_in_rows(with_numbers_joined(words, read, lines, threshold))
+            words = with_digits_in_rows(words, partial(read, order_check="none"), threshold)
+            words = with_numbers_joined(words, read, lines, threshold)
+            # Lines are read in several rounds, and not each of them sees which way is up.
+            words = with_sixes_and_nines_righted(words)
     else:
         words = polygon_nms(words)
     return [words[words.image_index == index] for index in range(len(photos))]

@@ -1,13 +1,23 @@
 """Words that look the same in another view, so that looks cannot tell their orientation."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
+
+from ..geometry.arrays import dot
+from ..geometry.boundaries import Boundaries
+from ..geometry.views import HALF_TURN
+from .words import STACKED, Words
 
 _MIRRORED = frozenset("AHIMOTUVWXYilovwx08")
 _FLIPPED = frozenset("BCDEHIKOXclox038")
 # Each character that is one upside down too, with that one.
 _TURNED = dict(zip("HINOSXZlosxz0869MWbdnpqu", "HINOSXZlosxz0896WMqpudbn", strict=True))
+# Upside down these are another number, which looks just as right.
+_TURNED_DIGITS = frozenset("0689")
+# The mean direction of words that mostly run one way is at least this long.
+_MIN_AGREEMENT = 0.7
 
 
 def same_looking_views(texts: Iterable[str]) -> np.ndarray:
@@ -16,7 +26,8 @@ def same_looking_views(texts: Iterable[str]) -> np.ndarray:
         (
             _MIRRORED.issuperset(text) and text == text[::-1],
             _FLIPPED.issuperset(text),
-            all(_TURNED.get(a) == b for a, b in zip(text, text[::-1], strict=True)),
+            all(_TURNED.get(a) == b for a, b in zip(text, text[::-1], strict=True))
+            or _TURNED_DIGITS.issuperset(text),
         )
         for text in texts
     ]
@@ -26,3 +37,26 @@ def same_looking_views(texts: Iterable[str]) -> np.ndarray:
 def turnable(texts: Iterable[str]) -> np.ndarray:
     """(N,): whether each word is text upside down too, as 689 and MOM are."""
     return np.array([bool(text) and _TURNED.keys() >= set(text) for text in texts], bool)
+
+
+def with_sixes_and_nines_righted(words: Words) -> Words:
+    """``words``, in which no number of such digits runs against all the rest of its photo."""
+    level, directions = words.layouts != STACKED, words.boundaries.directions()
+    digits = np.array([_TURNED_DIGITS.issuperset(text) for text in words.texts], bool)
+    turned = np.zeros(len(words), bool)
+    for photo in np.unique(words.image_index[level & digits]):
+        own = level & (words.image_index == photo)
+        if len(others := directions[own & ~digits]):
+            turned |= own & digits & (dot(directions, others.mean(0)) < -_MIN_AGREEMENT)
+    if not turned.any():
+        return words
+    texts, old = words.texts.copy(), words.boundaries.points
+    texts[turned] = ["".join(_TURNED[each] for each in text[::-1]) for text in texts[turned]]
+    others = np.where(turned[:, None, None], old, words.alternative_boundaries.points)
+    return replace(
+        words,
+        texts=texts,
+        boundaries=words.boundaries.viewed(HALF_TURN * turned),
+        alternatives=np.where(turned, words.texts, words.alternatives),
+        alternative_boundaries=Boundaries(others),
+    )
