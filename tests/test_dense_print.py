@@ -77,10 +77,10 @@ def test_any_other_stacked_number_stays_whole(rows):
     assert parted(rows).texts[0] == "312"
 
 
-def test_each_row_is_read_for_a_second_digit_and_is_in_doubt_if_that_fails():
-    words = parted([0, 1, 2], stacked="3H2", across=("3", "11", ""))
-    assert words.texts[3:].tolist() == ["3", "11", "2"]
-    assert words.sure[3:].tolist() == [True, True, False]
+def test_each_row_is_read_for_a_second_digit_and_is_sure_only_if_both_readings_agree():
+    words = parted([0, 1, 2], stacked="3H2", across=("30", "11", ""))
+    assert words.texts[3:].tolist() == ["30", "11", "2"]
+    assert words.sure[3:].tolist() == [True, False, False]
 
 
 def test_a_stacked_code_stays_whole_beside_rows():
@@ -114,10 +114,14 @@ def test_lone_sixes_and_nines_stand_as_their_page_does(degrees):
     assert OCR()(photo.rotate(degrees)).text.split()[1::2] == list(digits)
 
 
-@pytest.mark.parametrize(("beside", "wanted"), [("Gate", "89"), ("6", "68")])
-def test_a_number_that_can_be_turned_follows_the_other_words(beside, wanted):
-    upside_down = rectangle(60, 0, 90, 20)[[2, 3, 0, 1]]
-    found = TextBoundaries.from_polygons([rectangle(0, 0, 50, 20), upside_down], 16)
-    words = with_sixes_and_nines_righted(worded(found, [beside, "68"]))
-    assert words.texts.tolist() == [beside, wanted]
-    assert abs(words.boundaries.angles()[1]) == (0 if wanted == "89" else 180)
+@pytest.mark.parametrize(
+    ("count", "order", "wanted"),
+    [(3, [2, 3, 0, 1], "89"), (2, [2, 3, 0, 1], "68"), (3, [1, 0, 3, 2], "68")],
+    ids=["upside down", "too few others", "mirrored"],
+)
+def test_a_number_that_is_upside_down_to_the_rest_is_turned_and_doubted(count, order, wanted):
+    polygons = [rectangle(60, 0, 90, 20)[order], *[rectangle(0, 0, 50, 20)] * count]
+    found = TextBoundaries.from_polygons(polygons, 16)
+    words = with_sixes_and_nines_righted(worded(found, ["68", *ITEMS[:count]]))
+    assert (words.texts[0], words.sure[0]) == (wanted, wanted == "68")
+    assert abs(words.boundaries.angles()[0]) == (0 if wanted == "89" else 180)

@@ -21,7 +21,7 @@ _DEPTH_UNIT = 256
 def mask_of_words(field: np.ndarray, threshold: float) -> np.ndarray:
     """
     Where a distance ``field`` is above ``threshold``. Close rows of text run together at that
-    level, so a region is cut between its cores if they lie one above another.
+    level, so a region with cores one above another is cut between all of its cores.
     """
     mask, high = ((field > each).astype(np.uint8) for each in (threshold, threshold + _CORE_RISE))
     _, regions = cv2.connectedComponents(mask)
@@ -39,7 +39,7 @@ def mask_of_words(field: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def _lie_in_rows(cores: Sequence[np.ndarray]) -> bool:
-    """Pieces of one word lie end to end, so their lengths add up to less than the whole's."""
+    """The lengths of rows add up to more than the whole's, unlike those of pieces end to end."""
     points = list(map(as_complex, cores))
     axis = np.angle(sum(np.square(each - each.mean()).sum() for each in points)) / 2
     along = [(each * np.exp(-1j * axis)).real for each in points]

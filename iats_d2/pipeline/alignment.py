@@ -48,10 +48,17 @@ def _are_long(found: Boundaries) -> np.ndarray:
 
 def _guides(short: Boundaries, long: Boundaries) -> tuple[np.ndarray, np.ndarray]:
     """For each ``short`` word, the nearest ``long`` one of like print, and whether that is near."""
-    sizes = (short.heights() * short.aspects().clip(min=1))[:, None]
-    distances = abs(as_complex(short.middles())[:, None] - as_complex(long.middles()))
-    distances[long.heights() > _MAX_GUIDE_HEIGHT * sizes] += 1e6
-    return distances.argmin(1), (distances < _MAX_GUIDE_DISTANCE * sizes).any(1)
+    sizes = short.heights() * short.aspects().clip(min=1)
+    middles, heights = as_complex(long.middles()), long.heights()
+    guides, near = np.zeros(len(short), int), np.zeros(len(short), bool)
+    # One at a time, as all pairs of a dense page would take hundreds of megabytes.
+    for index, (middle, size) in enumerate(zip(as_complex(short.middles()), sizes, strict=True)):
+        distances = abs(middles - middle) + 1e6 * (heights > _MAX_GUIDE_HEIGHT * size)
+        guides[index], near[index] = (
+            distances.argmin(),
+            distances.min() < _MAX_GUIDE_DISTANCE * size,
+        )
+    return guides, near
 
 
 def _along(axes: np.ndarray, found: Boundaries) -> Boundaries:

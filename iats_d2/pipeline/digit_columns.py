@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry.arrays import as_complex
 from ..geometry.boundaries import Boundaries
 from .polygon_nms import polygon_nms
-from .words import LAYOUTS, STACKED, Words, objects
+from .words import LAYOUTS, STACKED, Words, lengths, objects
 
 # In steps from digit to digit: how far away a row's words may be, and how high.
 _REACH, _HEIGHTS = 20.0, (0.35, 1.4)
@@ -51,13 +51,19 @@ def with_digits_in_rows(words: Words, read: Callable[[Words], Words], threshold:
 
 
 def _read_across(digits: Words, read: Callable[[Words], Words], threshold: float) -> Words:
-    """For each of ``digits``, the number that its row holds there, or else itself, in doubt."""
+    """
+    For each of ``digits``, the number that its row holds there, or else itself. It can only be sure
+    if both readings agree.
+    """
     overruns = np.full((1, 2), _OVERRUN, np.float32)
     strips, certain = digits.boundaries.extended(overruns), np.ones_like(digits.scores)
     rows = read(replace(digits, boundaries=strips, scores=certain))
     rows.scores = rows.combined_scores().clip(max=digits.scores[0])
     numeric = np.array([text.isdigit() for text in rows.texts], bool)
     rows = rows[rows.are_whole_lines() & numeric & (rows.scores > threshold)]
+    own = digits[rows.lines]
+    rows.sure &= np.array([a in b for a, b in zip(own.texts, rows.texts, strict=True)], bool)
+    rows.boundaries = own.boundaries.extended(overruns * (lengths(rows.texts) > 1)[:, None])
     unread = digits[np.delete(digits.lines, rows.lines)]
     unread.sure[:] = False
     return Words.concatenate([rows, unread])
@@ -73,10 +79,10 @@ def _cells_in_rows(column: Boundaries, count: int, beside: Boundaries) -> Bounda
     heights = beside.heights() / abs(step)
     fits = (abs(runs.real) < _MAX_SLANT) & (abs(places.imag) < _REACH)
     fits &= (heights > _HEIGHTS[0]) & (heights < _HEIGHTS[1])
-    if not fits.any():
-        return None
     # Long words tell best which way the rows run.
     run = (runs * beside.aspects())[fits].sum()
+    if not run.imag:
+        return None
     levels = places.real - places.imag * run.real / run.imag
     level = fits & (abs(levels - np.arange(count)[:, None]) < _MAX_DRIFT)
     if not level.any(1).all():

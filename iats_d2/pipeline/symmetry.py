@@ -16,8 +16,8 @@ _FLIPPED = frozenset("BCDEHIKOXclox038")
 _TURNED = dict(zip("HINOSXZlosxz0869MWbdnpqu", "HINOSXZlosxz0896WMqpudbn", strict=True))
 # Upside down these are another number, which looks just as right.
 _TURNED_DIGITS = frozenset("0689")
-# The mean direction of words that mostly run one way is at least this long.
-_MIN_AGREEMENT = 0.7
+# So many words, whose mean upward direction is this long, tell which way a photo stands.
+_MIN_WITNESSES, _MIN_AGREEMENT = 3, 0.7
 
 
 def same_looking_views(texts: Iterable[str]) -> np.ndarray:
@@ -26,8 +26,7 @@ def same_looking_views(texts: Iterable[str]) -> np.ndarray:
         (
             _MIRRORED.issuperset(text) and text == text[::-1],
             _FLIPPED.issuperset(text),
-            all(_TURNED.get(a) == b for a, b in zip(text, text[::-1], strict=True))
-            or _TURNED_DIGITS.issuperset(text),
+            all(_TURNED.get(a) == b for a, b in zip(text, text[::-1], strict=True)),
         )
         for text in texts
     ]
@@ -40,14 +39,18 @@ def turnable(texts: Iterable[str]) -> np.ndarray:
 
 
 def with_sixes_and_nines_righted(words: Words) -> Words:
-    """``words``, in which no number of such digits runs against all the rest of its photo."""
-    level, directions = words.layouts != STACKED, words.boundaries.directions()
+    """
+    Turns each number of only 0, 6, 8 and 9 that is upside down to the rest of its photo. It is
+    then not sure.
+    """
+    level = words.layouts != STACKED
+    ups = words.boundaries.letter_axes(~level)[1]
     digits = np.array([_TURNED_DIGITS.issuperset(text) for text in words.texts], bool)
     turned = np.zeros(len(words), bool)
     for photo in np.unique(words.image_index[level & digits]):
         own = level & (words.image_index == photo)
-        if len(others := directions[own & ~digits]):
-            turned |= own & digits & (dot(directions, others.mean(0)) < -_MIN_AGREEMENT)
+        if len(others := ups[own & ~digits]) >= _MIN_WITNESSES:
+            turned |= own & digits & (dot(ups, others.mean(0)) < -_MIN_AGREEMENT)
     if not turned.any():
         return words
     texts, old = words.texts.copy(), words.boundaries.points
@@ -56,6 +59,7 @@ def with_sixes_and_nines_righted(words: Words) -> Words:
     return replace(
         words,
         texts=texts,
+        sure=words.sure & ~turned,
         boundaries=words.boundaries.viewed(HALF_TURN * turned),
         alternatives=np.where(turned, words.texts, words.alternatives),
         alternative_boundaries=Boundaries(others),
