@@ -16,7 +16,7 @@ from iats_d2.pipeline.settings import LineLimits
 from iats_d2.pipeline.spaces import split_at_spaces
 from iats_d2.pipeline.spotting import keep_legible
 from iats_d2.pipeline.unknown import without_other_scripts
-from iats_d2.pipeline.words import Words, objects
+from iats_d2.pipeline.words import STACKED, Words, objects
 from iats_d2.structures import TextBoundaries
 
 
@@ -206,7 +206,30 @@ def test_pieces_of_a_number_from_two_strips_are_read_as_one(pieces, lines, toget
 def test_close_numbers_may_have_lost_the_point_between_them():
     found = boxes((0, 0, 30, 20), (40, 0, 64, 20), (74, 0, 98, 20), (200, 0, 224, 20))
     values = features(worded(found, ["RM", "64", "13", "7"]))
-    assert values[:, FEATURES.index("number beside a number")].tolist() == [0, 1, 1, 0]
+    assert values[:, FEATURES.index("half of a possible decimal")].tolist() == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("texts", "halves"),
+    [
+        ("$64 13", 1),
+        ("0 5mg", 1),
+        ("1,234 56", 1),
+        ("1 234.50", 1),
+        ("2 4.50", 0),
+        ("1.00 13", 0),
+        ("4 kg", 0),
+    ],
+)
+def test_only_numbers_that_a_mark_would_make_one_amount_are_halves(texts, halves):
+    values = features(worded(boxes((0, 0, 30, 20), (40, 0, 64, 20)), texts.split()))
+    assert values[:, FEATURES.index("half of a possible decimal")].tolist() == [halves] * 2
+
+
+def test_stacked_digits_are_not_sure_as_they_may_be_a_column():
+    layouts = np.array([STACKED, STACKED, 0])
+    words = worded(boxes(*[(9, 9, 50, 20)] * 3), ["3H2", "OPEN", "312"], layouts=layouts)
+    assert are_sure(words, (-2.4, 1.0), None).tolist() == [False, True, True]
 
 
 def test_a_piece_gives_way_to_the_whole_word_from_another_scale():

@@ -1,7 +1,9 @@
 """Whether a word can be trusted: a logistic model, whose weights are stored with the reader's."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -11,7 +13,7 @@ from ..errors import InputError
 from ..geometry.arrays import norm
 from ..geometry.boundaries import Boundaries
 from .page import Page
-from .words import LAYOUTS, STACKED, Words, lengths, objects
+from .words import STACKED, Words, lengths, objects
 
 # A word is sure if it is at least this likely to be right.
 SURE_PROBABILITY = 0.9
@@ -25,14 +27,15 @@ FEATURES = (
     "number with a loose end",
     "number beside a doubtful word",
     "reads otherwise when turned",
-    "number beside a number",
-    "stacked number",
+    "half of a possible decimal",
 )
 _MAX_ODDS = 7.0
 # In text heights: a neighbour this close may be a piece of the same number.
 _CLOSE_GAP = 0.8
 # In text heights: a number that ends this close to the photo's edge may go on past it.
 _EDGE_GAP = 0.15
+# Two words that would be one amount if the point or comma between them were too faint to see.
+_DECIMAL_HALVES = re.compile(r".*\d(?<![.,]\d)(?<![.,]\d\d)\n(\d+\D*|\d{3}[.,].*)")
 
 
 def features(words: Words) -> np.ndarray:
@@ -47,8 +50,8 @@ def features(words: Words) -> np.ndarray:
     doubts, beside = 1 - words.text_scores, np.zeros(len(words))
     beside[1:] = doubts[:-1] * close
     beside[:-1] = np.maximum(beside[:-1], doubts[1:] * close)
-    # A point or a comma between two numbers may be too faint to see.
-    paired = close & numeric[:-1] & numeric[1:]
+    halves = [bool(_DECIMAL_HALVES.fullmatch("\n".join(pair))) for pair in pairwise(texts)]
+    paired = close & np.array(halves, bool)
     in_pair = np.zeros(len(words), bool)
     in_pair[1:] = paired
     in_pair[:-1] |= paired
@@ -63,7 +66,6 @@ def features(words: Words) -> np.ndarray:
         numeric * beside,
         (words.alternatives != "") & (words.alternatives != texts),
         in_pair,
-        numeric & (words.layouts == STACKED),
     )
     return np.column_stack(columns)
 
@@ -77,7 +79,6 @@ def page_features(page: Page) -> np.ndarray:
     words.texts = objects(word.raw_text or word.text or "" for word in page.words)
     words.text_scores = np.array([word.text_score for word in page.words])
     words.alternatives = objects("".join(a.text for a in w.alternatives) for w in page.words)
-    words.layouts = np.array([LAYOUTS.index(word.layout) for word in page.words])
     return features(words)
 
 
@@ -93,6 +94,8 @@ def are_sure(words: Words, calibration: Sequence[float], size: Sequence[int] | N
     sure = values[:, : len(calibration)] @ calibration >= _log_odds(np.array(SURE_PROBABILITY))
     sure &= words.sure
     sure &= np.array([bool(text) and UNKNOWN_CHARACTER not in text for text in words.texts], bool)
+    # Digits one above another may as well be a column of numbers.
+    sure &= ~(words.are_numbers() & (words.layouts == STACKED))
     if size is None:
         return sure
     cut = (room_to_edges(words.boundaries, size) < _EDGE_GAP).any(1)
