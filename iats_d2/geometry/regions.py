@@ -10,8 +10,8 @@ from .arrays import as_complex
 
 # Regions of fewer cells are specks.
 _MIN_CELLS = 6
-# A word's core is where the field stands this far above the threshold, with so many cells round it.
-_CORE_RISE, _MIN_CORE_OUTLINE = 0.2, 4
+# A word's core is where the field is this far above the threshold, and its peak is higher still.
+_CORE_RISE, _PEAK_RISE = 0.2, 0.35
 # Notches this deep, in widths of its arms, make an outline a cross.
 _MIN_NOTCH_DEPTH = 0.7
 # OpenCV gives depths in fixed point.
@@ -27,7 +27,8 @@ def mask_of_words(field: np.ndarray, threshold: float) -> np.ndarray:
     _, regions = cv2.connectedComponents(mask)
     cores = defaultdict(list)
     for outline in cv2.findContours(high, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
-        if len(outline) >= _MIN_CORE_OUTLINE:
+        x, y, width, height = cv2.boundingRect(outline)
+        if field[y : y + height, x : x + width].max() > threshold + _PEAK_RISE:
             cores[regions.item(*outline[0, 0, ::-1])].append(outline[:, 0])
     for region, own in cores.items():
         if len(own) > 1 and _lie_in_rows(own):
