@@ -8,8 +8,8 @@ from .messages import with_progress
 
 _KINDS = (
     "straight, perspective, curved, upside-down, mirrored, top-to-bottom, bottom-to-top and "
-    "stacked, which are the default mix, or crossing, lone, spaced, prose, label, table, "
-    "column, receipt, plate, container, seven-segment, dot-matrix and other-script"
+    "stacked, which are the default mix, or crossing, lone, spaced, ornate, prose, label, "
+    "table, column, grid, receipt, plate, container, seven-segment, dot-matrix and other-script"
 )
 
 

@@ -14,9 +14,9 @@ SYNTH:
   KINDS: [straight, straight, straight, straight, perspective, perspective, perspective, curved, curved, curved, curved,
     curved, ornate, ornate, ornate, ornate, ornate, ornate, ornate, ornate, ornate, stacked, stacked, stacked, stacked,
     stacked, stacked, stacked, crossing, lone, lone, lone, lone, spaced, spaced, prose, prose, label, label, label,
-    label, table, table, table, table, table, column, column, column, column, column, column, column, receipt, receipt,
-    receipt, receipt, receipt, plate, plate, container, container, container, seven-segment, seven-segment,
-    seven-segment, dot-matrix, dot-matrix, dot-matrix]
+    label, table, table, table, table, table, column, column, column, column, column, grid, grid, grid, grid,
+    receipt, receipt, receipt, receipt, receipt, plate, plate, container, container, container, seven-segment,
+    seven-segment, seven-segment, dot-matrix, dot-matrix, dot-matrix]
 SOLVER:
   IMS_PER_BATCH: 12
   BASE_LR: 0.0003

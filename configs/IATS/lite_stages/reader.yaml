@@ -26,7 +26,7 @@ SYNTH:
     lone, lone, lone, lone, lone, lone, lone, lone, lone, spaced, spaced, prose, prose, prose, label, label, label,
     label, label, table, receipt, receipt, receipt, receipt, plate, plate, plate, container, container, container,
     container, container, seven-segment, seven-segment, seven-segment, dot-matrix, dot-matrix, dot-matrix, dot-matrix,
-    dot-matrix, other-script, other-script]
+    dot-matrix, grid, other-script, other-script]
 SOLVER:
   IMS_PER_BATCH: 128
   # At 0.001, Total-Text's val lost 5 points within minutes.

@@ -127,6 +127,11 @@ RULES = {
         "[<N>|<N9>] [<N>|<N9>|<N9>] [<N>|<N9>|<N9>] <N9> {integer} £[<N>|<N9>] $[<N>|<N9>] "
         "<N9>€ <N>.<9>"
     ),
+    "grid": [
+        "\t".join([cell] * columns)
+        for cell in ("<9>", "<9>", "{count}", "[<N>|<N9>|<N9>]", "[<9>|<9>|0|<N9>|-]")
+        for columns in (2, 3, 3, 4, 7)
+    ],
     "till_word": _options(
         "Total Total Subtotal Cash Change Tax VAT GST Qty Price Amount Discount Rounding Item Card "
         "Invoice Receipt Cashier Date Time Tel Fax No Table Balance Due Paid Sales Net Incl. Excl."

@@ -99,6 +99,8 @@ KINDS = {
     ),
     # A price list's numbers, far from their names. They look much like a stacked word.
     "column": _PRINT._replace(rule="column", same_rows=True, max_lines=10, perspective=0.04),
+    # Keypads, calendars and scores, where nothing but the spacing tells rows from stacked words.
+    "grid": _PRINT._replace(rule="grid", same_rows=True, max_lines=7, perspective=0.05),
     "receipt": _PRINT._replace(
         rule="receipt",
         max_lines=10,
