@@ -189,6 +189,20 @@ def test_rem_is_overruled_only_where_reading_can_turn_a_near_square_word(check, 
     assert angle == pytest.approx(0 if overruled else 180, abs=10)
 
 
+def test_all_four_corners_are_found_when_rem_cannot_tell_which_is_which():
+    cfg = small_config("IATS/lite.yaml", {"MODEL.BRM.ITERATIONS_TEST": 0})
+    refiner = ContourRefiner(cfg, 4).eval()
+    word = TextBoundaries.from_polygons([rectangle(9, 9, 69, 29)] * 50, 16)
+    contours = sample_contours(word.tensor, 32)
+    corners = torch.nn.functional.one_hot(nearest_corners(contours, word.corners()), 32).sum(1)
+    # Each corner's peak is two points wide, and the same in all four outputs but for noise.
+    logits = (10 * (corners + corners.roll(1, 1)) - 8.0)[:, None] + 0.2 * torch.randn(50, 4, 32)
+    refiner.rem.register_forward_hook(lambda *_: logits)
+    maps = [FeatureMap(torch.rand(1, 4, 20, 20), [(80, 80)], 4)]
+    found = refiner(Traced(maps, torch.zeros(50, dtype=torch.long), contours))
+    assert torch.cdist(word.corners(), found.corners()).amin(2).max() < 6
+
+
 def traced(*shapes):
     mask = np.zeros((200, 200), np.uint8)
     for shape in shapes:

@@ -12,6 +12,8 @@ from ...structures import TextBoundaries
 _NEAR_SQUARE_COMPACTNESS = 19
 # Makes geometry's scores count for more than any bonus.
 _DECISIVE = 1000
+# In nats, for a point whose neighbour is more likely to be a corner.
+_OFF_PEAK_COST = 2.0
 
 
 def decode_corners(scores: Tensor, side_bonus: float = 0) -> Tensor:
@@ -56,6 +58,16 @@ def _best_before(values: Tensor) -> Tensor:
     for power in range((int(values.shape[-1]) - 2).bit_length()):
         best = best.maximum(shifted(best, 2**power))
     return best
+
+
+def favour_peaks(scores: Tensor) -> Tensor:
+    """
+    Lowers the log-probabilities (N, 4, P) of all but the peaks of their sum. Where REM cannot tell
+    which corner is which, two neighbouring points at one corner would score as well as two corners.
+    """
+    any_corner = scores.exp().sum(1, keepdim=True)
+    neighbours = any_corner.roll(1, 2).maximum(any_corner.roll(-1, 2))
+    return torch.where(any_corner < neighbours, scores - _OFF_PEAK_COST, scores)
 
 
 def nearest_corners(contours: Tensor, corners: Tensor) -> Tensor:

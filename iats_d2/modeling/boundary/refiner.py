@@ -12,6 +12,7 @@ from ..layers import idle_loss
 from .brm import BoundaryRefinement
 from .corners import (
     decode_corners,
+    favour_peaks,
     level_if_near_square,
     nearest_corners,
     order_contours,
@@ -80,7 +81,7 @@ class ContourRefiner(nn.Module):
             scores, bonus = upright_scores(contours), 0.0
         else:
             logits = self.rem(contours, _less_centroid(features_at, contours))
-            scores, bonus = F.logsigmoid(logits).log_softmax(-1), _SIDE_BONUS
+            scores, bonus = favour_peaks(F.logsigmoid(logits).log_softmax(-1)), _SIDE_BONUS
             if self.upright_bias:
                 scores = scores + self.upright_bias * (2 * upright_scores(contours)).clamp(min=-1)
         if self.level_near_square:
