@@ -91,8 +91,22 @@ def test_a_lone_character_is_set_level_with_print_of_its_size():
     leaning = rectangle(-4, -10, 4, 10) @ turning(20)[:, :2]
     giant = rectangle(-30, -200, 50, 200)[[1, 2, 3, 0]]
     found = Boundaries.from_polygons([leaning, giant, rectangle(60, -10, 160, 10)], 16)
-    corners = with_neighbours_axes(found).corners()[0]
+    corners = with_neighbours_axes(found, np.zeros(3)).corners()[0]
     np.testing.assert_allclose(abs(corners), [[4, 10]] * 4, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("length", "group", "turned"),
+    [(90, 0, True), (40, 0, False), (90, 1, False)],
+    ids=["a thin character", "small print", "found at another scale"],
+)
+def test_what_stands_across_a_words_end_is_turned_only_if_it_may_be_a_character(
+    length, group, turned
+):
+    across = rectangle(420, 5, 435, 5 + length)[[1, 2, 3, 0]]
+    found = Boundaries.from_polygons([across, rectangle(0, 0, 400, 100)], 16)
+    aligned = with_neighbours_axes(found, np.array([group, 0]))
+    assert (aligned.aspects()[0] < 1) == turned
 
 
 @pytest.mark.parametrize(("size", "page"), [(22, (500, 260)), (30, (700, 340)), (40, (900, 2000))])

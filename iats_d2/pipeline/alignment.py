@@ -7,17 +7,17 @@ from ..geometry.arrays import as_complex, dot
 from ..geometry.boundaries import Boundaries
 from ..geometry.views import HALF_TURN, NEAR_SQUARE_ASPECT, SWAPPED, TRANSPOSED
 
-# In a word's heights: what lies this near its end, and is no longer than this, is one character.
-_THIN_REACH, _THIN_LENGTH = 1.3, 1.3
+# In a word's heights: what lies this near its end, and is about this long, is one character.
+_THIN_REACH, _THIN_LENGTHS = 1.3, (0.5, 1.3)
 # In a short word's longer sides: a higher word is other print, and a further one no sure guide.
 _MAX_GUIDE_HEIGHT, _MAX_GUIDE_DISTANCE = 2.0, 12.0
 # A narrower boundary holds one character.
 _CHARACTER_ASPECT = 0.8
 
 
-def with_neighbours_axes(found: Boundaries) -> Boundaries:
+def with_neighbours_axes(found: Boundaries, groups: np.ndarray) -> Boundaries:
     """Unmirrored, and running the same way as their neighbours. Reading finds the true order."""
-    long, chords = _are_long(found), found.directions()
+    long, chords = _are_long(found, groups), found.directions()
     # A short word's own shape says little of its axis, so it takes the nearest long word's.
     axes, guided = np.where(long[:, None], chords, [1.0, 0.0]), np.zeros(len(found), bool)
     if long.any() and not long.all():
@@ -35,14 +35,16 @@ def with_neighbours_axes(found: Boundaries) -> Boundaries:
     return found
 
 
-def _are_long(found: Boundaries) -> np.ndarray:
-    """Long for their own height, and for that of any word that they follow, unlike a thin 1."""
+def _are_long(found: Boundaries, groups: np.ndarray) -> np.ndarray:
+    """Long for their own height, and no thin 1 that follows a word of their group."""
     heights, aspects, centres = found.heights(), found.aspects(), found.centre_lines()
     long = aspects > NEAR_SQUARE_ASPECT
     ends = shapely.multipoints(centres[long][:, [0, -1]])
     tree = shapely.STRtree(shapely.points(found.middles()))
     word, near = tree.query(ends, "dwithin", _THIN_REACH * heights[long])
-    long[near[(heights * aspects)[near] < _THIN_LENGTH * heights[long][word]]] = False
+    lengths = (heights * aspects)[near] / heights[long][word]
+    thin = (lengths > _THIN_LENGTHS[0]) & (lengths < _THIN_LENGTHS[1])
+    long[near[thin & (groups[near] == groups[long][word])]] = False
     return long
 
 
@@ -53,11 +55,9 @@ def _guides(short: Boundaries, long: Boundaries) -> tuple[np.ndarray, np.ndarray
     guides, near = np.zeros(len(short), int), np.zeros(len(short), bool)
     # One at a time, as all pairs of a dense page would take hundreds of megabytes.
     for index, (middle, size) in enumerate(zip(as_complex(short.middles()), sizes, strict=True)):
-        distances = abs(middles - middle) + 1e6 * (heights > _MAX_GUIDE_HEIGHT * size)
-        guides[index], near[index] = (
-            distances.argmin(),
-            distances.min() < _MAX_GUIDE_DISTANCE * size,
-        )
+        distances, alike = abs(middles - middle), heights <= _MAX_GUIDE_HEIGHT * size
+        guides[index] = guide = np.where(alike | ~alike.any(), distances, np.inf).argmin()
+        near[index] = alike[guide] and distances[guide] < _MAX_GUIDE_DISTANCE * size
     return guides, near
 
 

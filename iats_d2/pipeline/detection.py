@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
-import shapely
 
 from ..geometry.arrays import Array, to_numpy
 from ..geometry.boundaries import Boundaries
@@ -52,15 +51,15 @@ def find_words(
     """
     sizes, scales = [image.shape[:2] for image in images], stages.settings.scales
     finer = [
-        finer_scales(photo.shape[:2], max(size) / max(photo.shape[:2]), scales)
-        for photo, size in zip(photos, sizes, strict=True)
+        finer_scales(photo.shape[:2], _scale_of(image, photo), scales)
+        for photo, image in zip(photos, images, strict=True)
     ]
     lowest = [_LEFT_TO_FINER * scales.text_heights[0] * bool(each) for each in finer]
     words = _words_in(stages, maps, sizes, np.array(lowest))
     words = words.scaled(size_ratios(sizes, [p.shape[:2] for p in photos])[words.image_index])
     found = [words]
     for index, (photo, image) in enumerate(zip(photos, images, strict=True)):
-        own = words.boundaries[words.image_index == index]
+        own = Words.unread(words.boundaries[words.image_index == index])
         for more in chain(
             _at_finer_scales(stages, photo, image, finer[index], own),
             _at_coarser_scales(stages, photo, image),
@@ -77,21 +76,21 @@ def size_ratios(old: Sizes, new: Sizes) -> np.ndarray:
 
 
 def _at_finer_scales(
-    stages: Stages, photo: np.ndarray, usual: np.ndarray, finer: Sequence[float], found: Boundaries
+    stages: Stages, photo: np.ndarray, usual: np.ndarray, finer: Sequence[float], found: Words
 ) -> Iterator[Words]:
     """
     Each scale's words that were too small for the last one, or lie on nothing ``found`` so far.
     Two scales never quite agree on a height, so by height alone a word could fall between them.
     """
-    last, outlines = max(usual.shape[:2]) / max(photo.shape[:2]), found.points
+    last = _scale_of(usual, photo)
     for scale in finer:
         words = _words_in_tiles(stages, resize(photo, scale), photo, 0)
-        middles = shapely.STRtree(shapely.points(words.boundaries.middles()))
         new = np.ones(len(words), bool)
-        new[middles.query(shapely.polygons(outlines), "contains")[1]] = False
+        new[words.middles_within(found)[1]] = False
         small = words.boundaries.heights() * last < stages.settings.scales.text_heights[0]
-        yield (words := words[new | small])
-        last, outlines = scale, np.concatenate([outlines, words.boundaries.points])
+        words = words[new | small]
+        last, found = scale, Words.concatenate([found, words])
+        yield words
 
 
 def _at_coarser_scales(stages: Stages, photo: np.ndarray, image: np.ndarray) -> Iterator[Words]:
@@ -102,8 +101,11 @@ def _at_coarser_scales(stages: Stages, photo: np.ndarray, image: np.ndarray) -> 
         image = resize(image, scales.coarse_scale)
         # Half, as the contour of a thin letter understates its height.
         words = _words_in_tiles(stages, image, photo, lowest / 2)
-        scale = max(image.shape[:2]) / max(photo.shape[:2])
-        yield words[words.boundaries.heights() * scale > lowest]
+        yield words[words.boundaries.heights() * _scale_of(image, photo) > lowest]
+
+
+def _scale_of(image: np.ndarray, photo: np.ndarray) -> float:
+    return max(image.shape[:2]) / max(photo.shape[:2])
 
 
 def _words_in_tiles(stages: Stages, image: np.ndarray, photo: np.ndarray, lowest: float) -> Words:

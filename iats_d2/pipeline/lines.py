@@ -46,7 +46,7 @@ def read_in_lines(
     aligned = Boundaries(np.empty_like(found.points))
     for photo in np.unique(detections.image_index):
         own = detections.image_index == photo
-        aligned.points[own] = with_neighbours_axes(found[own]).points
+        aligned.points[own] = with_neighbours_axes(found[own], detections.groups[own]).points
     members, boundaries = straight_lines(aligned, detections.groups, limits)
     counts, line_of = list(map(len, members)), np.empty(len(found), int)
     line_of[np.concatenate(members)] = np.arange(len(members)).repeat(counts)
