@@ -100,6 +100,10 @@ def random_boundaries(count, seed=0, num_points=16, centre=(200, 200)):
     return TextBoundaries(torch.tensor(np.array(words), dtype=torch.float32))
 
 
+def turning(degrees, centre=(0, 0)):
+    return cv2.getRotationMatrix2D(centre, degrees, 1)
+
+
 def rectangle(left, top, right, bottom):
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
 

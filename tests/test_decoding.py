@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import rectangle, worded
+from helpers import rectangle, turning, worded
 from torch.nn import functional as F
 
 from iats_d2.pipeline import ctc
@@ -100,6 +100,21 @@ def test_a_thin_character_joins_its_line_and_an_illegible_word_is_read_again_alo
 
     words = keep_legible(read_in_lines(Words.unread(found), read, LineLimits(), 0.6), 0.6)
     assert widths == [[157], [60]] and words.texts.tolist() == ["179.1", "TEA"]
+
+
+def test_a_short_word_that_stands_across_its_neighbour_is_read_again_as_it_was_found():
+    slanted = rectangle(-17, -10, 17, 10) @ turning(60)[:, :2]
+    found = TextBoundaries.from_polygons([slanted, rectangle(80, -10, 200, 10)], 16).numpy()
+
+    def read(lines):
+        as_found = np.isclose(lines.boundaries.points, found.points[0]).all((1, 2))
+        long = lines.boundaries.aspects() > 5
+        lines.texts = objects(np.select([as_found, long], ["OFF", "VOLUME"], ""))
+        lines.text_scores = np.ones(len(lines))
+        return lines
+
+    words = keep_legible(read_in_lines(Words.unread(found), read, LineLimits(), 0.6), 0.6)
+    assert sorted(words.texts) == ["OFF", "VOLUME"]
 
 
 def test_a_detection_of_two_words_gives_each_once():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from helpers import font, rectangle, worded
+from helpers import font, rectangle, turning, worded
 from PIL import Image, ImageDraw
 
 from iats_d2 import OCR
@@ -18,10 +18,6 @@ from iats_d2.pipeline.words import STACKED, objects
 from iats_d2.structures import TextBoundaries
 
 ITEMS = ["Coffee", "Salad", "Bread", "Water", "Noodles", "Juice"]
-
-
-def turning(degrees, centre=(0, 0)):
-    return cv2.getRotationMatrix2D(centre, degrees, 1)
 
 
 def count_of_regions(cores, degrees):

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..geometry.arrays import dot
 from ..geometry.boundaries import Boundaries
 from ..geometry.neighbours import Reach, chains, envelope, possible_links
 from ..geometry.shapes import held_middles
@@ -22,6 +23,7 @@ from .words import Words
 # In heights: how far the next word of a line may start behind an end, and beside it.
 _MAX_OVERLAP, _MAX_DRIFT = 0.4, 0.4
 _MAX_HEIGHT_RATIO = 2.0
+_SAME_AXIS_COSINE = 0.99
 # The dots that lead from an item to its price are no word.
 _LEADERS = re.compile(r"\.{2,}")
 
@@ -34,8 +36,8 @@ def read_in_lines(
         detections: with boundaries in any order. Only those of one group share a line.
         read: reads words, and splits them at their spaces.
         threshold: the combined score above which a word is legible. A detection on which its
-            line has no such word is read again alone, as it may stand another way. If it
-            is still illegible, it is tried as a column of numbers.
+            line has no such word is read again alone and as it was found, as it may stand
+            another way. If it is still illegible, it is tried as a column of numbers.
 
     Returns:
         The words that were read. One that was detected just so keeps its own boundary and score.
@@ -66,7 +68,8 @@ def read_in_lines(
         field.points[word] = choices.points[NUM_VIEWS * np.arange(len(word)) + views]
 
     legible = words[words.combined_scores() > threshold]
-    unread = np.array(counts)[line_of] > 1
+    turned = abs(dot(aligned.directions(), found.directions())) < _SAME_AXIS_COSINE
+    unread = (np.array(counts)[line_of] > 1) | turned
     unread[detections.middles_within(legible)[1]] = False
     if unread.any():
         # A detection of two words, whose middle is the space between them, gives both once more.
