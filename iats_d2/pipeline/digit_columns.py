@@ -57,10 +57,9 @@ def _read_across(digits: Words, read: Callable[[Words], Words], threshold: float
     """
     overruns = np.full((1, 2), _OVERRUN, np.float32)
     strips, certain = digits.boundaries.extended(overruns), np.ones_like(digits.scores)
-    rows = read(replace(digits, boundaries=strips, scores=certain))
+    rows = read(replace(digits, boundaries=strips, scores=certain)).whole_lines(threshold)
+    rows = rows[np.array([text.isdigit() for text in rows.texts], bool)]
     rows.scores = rows.combined_scores().clip(max=digits.scores[0])
-    numeric = np.array([text.isdigit() for text in rows.texts], bool)
-    rows = rows[rows.are_whole_lines() & numeric & (rows.scores > threshold)]
     own = digits[rows.lines]
     rows.sure &= np.array([a in b for a, b in zip(own.texts, rows.texts, strict=True)], bool)
     rows.boundaries = own.boundaries.extended(overruns * (lengths(rows.texts) > 1)[:, None])

@@ -81,11 +81,10 @@ def _possible_rows(lost: Words, legible: Words, overrun: float) -> Iterator[Word
 
 def _numbers_in(rows: Words, read: Callable[[Words], Words], threshold: float) -> Words:
     """The strips that hold just one legible number, which runs their own way."""
-    words = read(rows)
-    whole = words.are_whole_lines()
+    words = read(rows).whole_lines(threshold)
     forwards = dot(words.boundaries.directions(), rows.boundaries[:1].directions()) > 0.5**0.5
     numeric = np.array([bool(_NUMBER.fullmatch(text)) for text in words.texts], bool)
-    return words[whole & forwards & numeric & (words.combined_scores() > threshold)]
+    return words[forwards & numeric]
 
 
 def _are_column(numbers: Words) -> bool:

@@ -45,13 +45,13 @@ def with_numbers_joined(
     strips.scores = np.array([words.scores[run].max() for run in runs])
     strips.sure = np.array([words.sure[run].all() for run in runs])
     strips.lines = np.arange(len(runs))
-    joined = read(strips)
+    joined = read(strips).whole_lines(threshold)
     joined.scores = joined.combined_scores()
     digits = [_DIGITS.findall(" ".join(words.texts[run])) for run in runs]
     same = [
         _DIGITS.findall(text) == digits[line]
         for text, line in zip(joined.texts, joined.lines, strict=True)
     ]
-    joined = joined[joined.are_whole_lines() & same & (joined.scores > threshold)]
+    joined = joined[np.array(same, bool)]
     pieces = [piece for line in joined.lines for piece in runs[line]]
     return Words.concatenate([words[np.delete(np.arange(len(words)), pieces)], joined])

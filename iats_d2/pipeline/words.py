@@ -131,9 +131,10 @@ class Words(Columns):
         """Pairs (2, P) of an ``outer`` word and one of these whose middle it holds in its photo."""
         return held_middles(outer.boundaries, outer.image_index, self.boundaries, self.image_index)
 
-    def are_whole_lines(self) -> np.ndarray:
-        """Whether each word is the only one of its line."""
-        return np.bincount(self.lines)[self.lines] == 1
+    def whole_lines(self, threshold: float) -> Self:
+        """The words that are alone on their line, with a combined score above ``threshold``."""
+        alone = np.bincount(self.lines)[self.lines] == 1
+        return self[alone & (self.combined_scores() > threshold)]
 
     def vertical_kinds(self) -> np.ndarray:
         """Indices into ``VERTICAL_KINDS``. Words within 45° of the vertical count as vertical."""
