@@ -189,7 +189,7 @@ def test_a_word_of_another_photo_does_not_turn_short_words():
 def test_a_number_beside_something_illegible_is_not_sure():
     found = boxes((9, 9, 50, 29), (55, 9, 65, 29), (70, 9, 120, 29), (9, 60, 50, 80))
     words = keep_legible(worded(found, ["179", "", "Sale", "250"]), 0.6)
-    assert are_sure(words, (-2.4, 1.0), (999, 999)).tolist() == [False, True, True]
+    assert are_sure(words, (-2.4, 1.0), None).tolist() == [False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -261,6 +261,7 @@ def test_unknown_characters_stay_only_beside_numbers():
 
 
 def test_a_number_at_the_photos_edge_is_not_sure():
-    words = worded(boxes((0, 0, 50, 20), (0, 30, 50, 50), (9, 60, 50, 80)), ["250", "Sale", "250"])
-    assert are_sure(words, (-2.4, 1.0), (99, 99)).tolist() == [False, True, True]
+    found = boxes((0, 0, 50, 20), (0, 30, 50, 50), (9, 60, 50, 80), (60, 30, 88, 50))
+    words = worded(found, ["250", "Sale", "250", "25"])
+    assert are_sure(words, (-2.4, 1.0), (99, 99)).tolist() == [False, True, False, True]
     assert are_sure(words, (-2.4, 1.0), None).all()

@@ -32,8 +32,8 @@ FEATURES = (
 _MAX_ODDS = 7.0
 # In text heights: a neighbour this close may be a piece of the same number.
 _CLOSE_GAP = 0.8
-# In text heights: a number that ends this close to the photo's edge may go on past it.
-_EDGE_GAP = 0.15
+# In text heights: a number that ends this close to the photo's edge may go on in a cut character.
+_EDGE_GAP = 0.5
 # Two words that would be one amount if the point or comma between them were too faint to see.
 _DECIMAL_HALVES = re.compile(r".*\d(?<![.,]\d)(?<![.,]\d\d)\n(\d+\D*|\d{3}[.,].*)")
 
