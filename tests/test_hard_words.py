@@ -65,7 +65,7 @@ def test_a_run_of_one_character_is_not_taken_for_an_ornament(spotter, text):
     assert texts(spotter, sign(text)) == [text]
 
 
-@pytest.mark.parametrize("code", ["M1LK", pytest.param("SA1E", marks=known_failure), "P1ZZA"])
+@pytest.mark.parametrize("code", ["M1LK", "SA1E", "P1ZZA"])
 def test_a_code_that_looks_like_a_word_keeps_its_digit(spotter, code):
     assert texts(spotter, sign(code)) == [code]
 
@@ -99,6 +99,11 @@ def test_a_clear_number_is_sure_unless_the_photo_cuts_it(spotter):
     assert spotter(photo).sure.tolist() == [True, True]
     cut = spotter(photo[:, :335])
     assert cut.pred_transcripts.tolist()[0] == "Total" and not cut.sure[1:].any()
+
+
+@pytest.mark.parametrize("width", range(285, 380, 5))
+def test_a_number_is_not_sure_wherever_the_photo_cuts_it(spotter, width):
+    assert not spotter(sign("Total 1250.75")[:, :width]).sure[1:].any()
 
 
 def test_an_arc_of_over_half_a_circle(spotter):

@@ -40,7 +40,7 @@ MODEL:
     # F on val is flat round these. The third, against mirroring, keeps a lone J from being an L.
     ORDER_WEIGHTS: (2.5, 1.5, 2.5, 0.5, 1.0, 0.7, 3.0)
     # From tools/fit_calibration.py, on the val sets.
-    CALIBRATION: (0.19, 0.35, 0.58, -0.6, 0.29, -0.27, -0.87, -0.42, -1.71, -1.9)
+    CALIBRATION: (0.32, 0.37, 0.61, -0.29, 0.17, -0.43, -0.8, -0.74, -1.21, -1.47)
     FREEZE_NORM: True
     LOSS_WEIGHT: 1.0
 INPUT:
